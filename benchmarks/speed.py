@@ -1,0 +1,104 @@
+"""Time crimescape beside its peers: `python benchmarks/speed.py DATA [NAME ...]`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from timing import call, median, peer, product, row
+
+import crimescape
+
+CHICAGO = "chicago/incidents_2014_2017.parquet"
+
+
+def chicago_csv(data, path, rows):
+    """Chicago's four years, repeated further into the past, in the portal's date format."""
+    real = pl.scan_parquet(data / CHICAGO)
+    copies = [
+        real.with_columns(pl.col("ID") + n * 10**8, pl.col("Date").dt.offset_by(f"-{4 * n}y"))
+        for n in range(rows // 10**6 + 1)
+    ]
+    pl.concat(copies).head(rows).sink_csv(path, datetime_format="%m/%d/%Y %I:%M:%S %p")
+    return path
+
+
+def ingest(data, work):
+    for rows in (400_000, 4_000_000):
+        export = chicago_csv(data, work / "chicago.csv", rows)
+        ours = median(
+            lambda export=export: product("ingest", export, "-w", tempfile.mkdtemp(dir=work))
+        )
+        theirs = median(
+            lambda export=export: peer("pandas_ingest.py", export, work / "pandas.parquet")
+        )
+        row(f"`ingest`, {rows:,} CSV rows", ours, "pandas with GeoPandas", theirs)
+
+
+def hotspots(data, work):
+    export = data / "vancouver/crimedata_csv_AllNeighbourhoods_2024.csv.gz"
+    boundary, offence = data / "vancouver/neighbourhoods.geojson", "Theft from Vehicle"
+    theirs = peer("predspot_forecast.py", export, boundary, offence)
+    options = ["--crs", "EPSG:26910", "--boundary", boundary, "--category", offence, "--out", work]
+    row(
+        "`run`, one year of Vancouver",
+        median(lambda: product("run", export, *options)),
+        "predspot",
+        theirs,
+    )
+    crimescape.ingest(data / CHICAGO, workspace=work / "w")
+    crimescape.add_boundary(data / "chicago/boundary.geojson", workspace=work / "w")
+    options = ["-w", work / "w", "--category", "robbery", "--out", work]
+    row(
+        "`backtest`, 52 weeks of Chicago",
+        median(lambda: product("backtest", *options)),
+        "the same predspot forecast",
+        theirs,
+    )
+    row("`hotspots`, Chicago", median(lambda: product("hotspots", *options)))
+    python = {"workspace": work / "w", "category": "robbery", "periods": 0}
+    row(
+        "`forecast_hotspots(periods=0)`, Chicago",
+        median(lambda: call(lambda: crimescape.forecast_hotspots(**python))),
+    )
+
+
+def density(data, work):
+    from KDEpy import FFTKDE
+
+    from crimescape.geo.density import kernel_density
+    from crimescape.geo.projection import LON_LAT, project
+
+    lon, lat = (
+        pl.read_parquet(data / CHICAGO)
+        .filter(pl.col("Latitude") > 41)["Longitude", "Latitude"][:1_000_000]
+        .to_numpy()
+        .T
+    )
+    x, y = project(lon, lat, LON_LAT, "EPSG:32616")
+    points, surface = np.column_stack([x, y]), kernel_density(x, y, bandwidth=200)
+    ours = median(lambda: call(lambda: kernel_density(x, y, bandwidth=200)), 7)
+    theirs = median(
+        lambda: call(lambda: FFTKDE(bw=200).fit(points).evaluate(surface.grid.shape)), 7
+    )
+    column, line = np.unravel_index(surface.values.argmax(), surface.grid.shape)
+    xs, ys = surface.grid.centres()
+    exact = np.exp(-((x - xs[column]) ** 2 + (y - ys[line]) ** 2) / 8e4).sum() / (8e4 * np.pi)
+    error = abs(surface.values.max() / exact - 1)
+    row(
+        f"KDE, 1,000,000 points (peak within {error:.2%} of exact)",
+        ours,
+        "KDEpy FFTKDE, same grid",
+        theirs,
+    )
+
+
+BENCHMARKS = {function.__name__: function for function in (ingest, hotspots, density)}
+
+if __name__ == "__main__":
+    print("| Job | crimescape | Peer | Peer's cost | Speed-up |\n|---|---|---|---|---|")
+    row("`--help`", median(lambda: product("--help")))
+    for name in sys.argv[2:] or BENCHMARKS:
+        with tempfile.TemporaryDirectory() as folder:
+            BENCHMARKS[name](Path(sys.argv[1]), Path(folder))

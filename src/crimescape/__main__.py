@@ -1,0 +1,3 @@
+from crimescape.cli.main import main
+
+main()

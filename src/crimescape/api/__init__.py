@@ -1,0 +1,1 @@
+"""The public functions. The package root exports them."""

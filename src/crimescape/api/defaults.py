@@ -1,0 +1,11 @@
+"""Defaults that the functions and the commands share. Imports nothing, so `--help` stays quick."""
+
+WORKSPACE = "crimescape-workspace"
+OUT = "out"
+SEED = 0
+MODEL = "auto"
+BOX = 200.0
+COVERAGE = 0.01
+PERIODS = 52
+CHECK_PERIODS = 13
+BANDWIDTH = "likelihood"

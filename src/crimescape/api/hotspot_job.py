@@ -1,0 +1,137 @@
+"""From a user's hot-spot options to the records and the task that the models work on."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import polars as pl
+
+from crimescape.api.selection import Selection
+from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.features.history import History
+from crimescape.geo.area import StudyArea
+from crimescape.hotspots.forecast import MODELS
+from crimescape.hotspots.task import Records, Task
+from crimescape.workspace.spans import Span
+from crimescape.workspace.zones import UNKNOWN
+
+BOX_LIMITS = (20, 5000)  # metres
+MOST_BOXES = 5000
+MOST_PERIODS = 1000
+LONGEST_HORIZON = 93  # days
+KINDS = ["category", "location_type"]
+
+
+@dataclass(frozen=True)
+class BoxOptions:
+    model: str
+    horizon: str | None
+    box: float
+    coverage: float
+    boxes: int | None
+    per_zone: int | None
+    history: str | None
+    bandwidth: float | str | None
+    periods: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.model not in MODELS:
+            raise InputError(f"--model {self.model!r} is unknown. Choose from {listing(MODELS)}.")
+        if self.boxes is not None and self.per_zone is not None:
+            raise InputError("Give --boxes or --per-zone, not both.")
+        if self.bandwidth is not None and self.model not in {"kde", "stkde"}:
+            raise InputError("--bandwidth applies to --model kde and --model stkde only.")
+        require_between("--box", self.box, *BOX_LIMITS)
+        require_between("--coverage", self.coverage, 0.000001, 0.5)
+        require_between("--boxes", self.boxes, 1, MOST_BOXES)
+        require_between("--per-zone", self.per_zone, 1, MOST_BOXES)
+        require_between("--periods", self.periods, 0, MOST_PERIODS)
+        require_between("--seed", self.seed, 0, 2**32 - 1)
+
+    def horizon_for(self, selection: Selection) -> Span:
+        monthly = selection.coverage.resolution == "month"
+        horizon = Span.parse(self.horizon or ("1m" if monthly else "7d"), "--horizon")
+        if horizon.days > LONGEST_HORIZON:
+            raise InputError(f"--horizon {horizon} is too long. It can be from 1d to 3m.")
+        if monthly and not horizon.months:
+            raise InputError(
+                f"The records have months only, which cannot give a {horizon} forecast. "
+                "Give --horizon 1m, 2m or 3m."
+            )
+        return horizon
+
+
+def require_between(option: str, value: float | None, low: float, high: float) -> None:
+    if value is not None and not low <= value <= high:
+        raise InputError(f"{option} {value} must be from {low:g} to {high:g}.")
+
+
+@dataclass(frozen=True)
+class Job:
+    selection: Selection
+    options: BoxOptions
+    area: StudyArea
+    incidents: pl.DataFrame
+    records: Records
+    task: Task
+
+    @classmethod
+    def of(cls, selection: Selection, options: BoxOptions, area_before: date) -> "Job":
+        """A derived study area is drawn from the incidents before `area_before`."""
+        horizon = options.horizon_for(selection)
+        area = selection.study_area(area_before)
+        incidents = selection.inside(area)
+        task = Task(
+            side=options.box,
+            boxes=_box_count(options, area, incidents),
+            horizon=horizon,
+            per_zone=options.per_zone is not None,
+            history=Span.parse(options.history, "--history") if options.history else None,
+            bandwidth=options.bandwidth,
+            seed=options.seed,
+        )
+        records = Records(History.of(incidents, kinds=KINDS, box=task.side), selection.view.daily)
+        return cls(selection, options, area, incidents, records, task)
+
+    @property
+    def box_share(self) -> float:
+        return self.task.side**2 / self.area.square_metres
+
+    def settings(self) -> dict[str, Any]:
+        options = {name: value for name, value in vars(self.options).items() if name != "seed"}
+        area = {"square_km": round(self.area.square_metres / 1e6, 3), "derived": self.area.derived}
+        chosen = {
+            "horizon": str(self.task.horizon),
+            "boxes": None if self.task.per_zone else self.task.boxes,
+        }
+        return {**self.selection.settings(), **options, **chosen, "study_area": area}
+
+
+def _box_count(options: BoxOptions, area: StudyArea, incidents: pl.DataFrame) -> int:
+    if options.per_zone is not None:
+        zones = incidents["zone"].filter(incidents["zone"] != UNKNOWN).n_unique()
+        if not zones:
+            raise InputError(
+                "--per-zone needs zones. Add them with `crimescape add zones FILE`, or import "
+                "with --area-column."
+            )
+        if zones * options.per_zone > MOST_BOXES:
+            raise InputError(
+                f"--per-zone {options.per_zone} in {zones} zones is over the limit of "
+                f"{MOST_BOXES} boxes."
+            )
+        return options.per_zone
+    count = options.boxes or int(area.square_metres * options.coverage / options.box**2 + 1e-9)
+    size = f"--coverage {options.coverage:g} of {area.square_metres / 1e6:,.2f} km²"
+    if count < 1:
+        raise TooLittleDataError(
+            f"Too little data or area: {size} is less than one {options.box:g} m box. Give "
+            "--boxes 1, a smaller --box or a larger --coverage."
+        )
+    if count > MOST_BOXES:
+        raise InputError(
+            f"{size} is {count:,} boxes, over the limit of {MOST_BOXES:,}. Give --boxes N, a "
+            "larger --box, or a tighter boundary."
+        )
+    return count

@@ -1,0 +1,232 @@
+"""Forecast hot spots, and backtest a model against the baselines."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from crimescape.api import defaults
+from crimescape.api.hotspot_job import BoxOptions, Job
+from crimescape.api.result import Result, run_record
+from crimescape.api.selection import Selection
+from crimescape.errors import InputError, TooLittleDataError
+from crimescape.geo.contours import Contour, contours
+from crimescape.geo.density import kernel_density
+from crimescape.geo.projection import LON_LAT, project
+from crimescape.hotspots.backtest import Trial, run_backtest, testable_starts
+from crimescape.hotspots.describe import box_table, describe_boxes
+from crimescape.hotspots.forecast import Forecast, fit_forecaster
+from crimescape.hotspots.plain import YEAR, latest
+from crimescape.hotspots.scores import calibration, score_models
+from crimescape.hotspots.task import Past
+from crimescape.learning.pool import repeatable
+from crimescape.progress import busy
+from crimescape.reports import phrases
+from crimescape.reports.backtest import backtest_section, calibration_section, gain_tile, verdict
+from crimescape.reports.hotspots import (
+    boxes_section,
+    forecast_tiles,
+    map_section,
+    where_and_how_many,
+)
+from crimescape.reports.maps import BaseMap
+from crimescape.reports.page import Bullets, Page, Section
+from crimescape.sources.files import PathLike
+from crimescape.sources.shapes import Layer
+from crimescape.workspace.view import View
+
+
+def forecast_hotspots(
+    *,
+    workspace: PathLike = defaults.WORKSPACE,
+    category: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    as_of: str | date | None = None,
+    horizon: str | None = None,
+    box: float = defaults.BOX,
+    coverage: float = defaults.COVERAGE,
+    boxes: int | None = None,
+    per_zone: int | None = None,
+    zones: str | None = None,
+    history: str | None = None,
+    model: str = defaults.MODEL,
+    bandwidth: float | str | None = None,
+    periods: int = defaults.CHECK_PERIODS,
+    seed: int = defaults.SEED,
+    out: PathLike | None = None,
+) -> Result:
+    """The boxes where incidents are most likely in the period that starts at `as_of`.
+
+    Tables: `boxes`, and `scores` from a backtest of the `periods` before. Layer: `boxes`.
+    """
+    options = BoxOptions(
+        model.lower(), horizon, box, coverage, boxes, per_zone, history, bandwidth, periods, seed
+    )
+    with busy("Forecasting"), repeatable():
+        selection = Selection.of(View(workspace), category, where, as_of, zones)
+        job = Job.of(selection, options, selection.as_of)
+        past = job.records.before(selection.as_of, job.task.history)
+        forecaster = fit_forecaster(options.model, past, job.task)
+        forecast = forecaster.forecast(past, explain=True)
+        table = describe_forecast(job, forecast)
+    share = len(table) * job.box_share
+    lead, tiles = where_and_how_many(forecast, table, share), forecast_tiles(forecast, share)
+    base = BaseMap.of(selection.view.crs, job.area, selection.zones, job.incidents)
+    monthly = selection.coverage.resolution == "month"
+    sections = [
+        map_section(base, forecast, table, recent_heat(past, job)),
+        boxes_section(table, monthly=monthly),
+    ]
+    tables = {"boxes": table}
+    if starts := testable_starts(job.records, job.task, selection.as_of, periods):
+        trial, tables["scores"] = _backtest(job, starts)
+        lead += verdict(tables["scores"], job.task.horizon)
+        tiles += gain_tile(tables["scores"])
+        sections.append(backtest_section(trial, tables["scores"]))
+    elif periods:
+        lead.append("The records are too short to test this forecast, so treat it with care.")
+    warnings = list(selection.warnings)
+    if not job.task.per_zone and len(table) < job.task.boxes:
+        warnings.append(
+            f"Only {len(table):,} of {job.task.boxes:,} boxes could be placed where there is any "
+            "record."
+        )
+    period = phrases.period(forecast.start, forecast.end)
+    page = Page(
+        "Hot-spot forecast",
+        selection.title,
+        period,
+        lead,
+        [*sections, _data_section(job)],
+        tiles,
+        warnings,
+    )
+    run = run_record(
+        "hotspots", selection.view, job.settings(), seed, fitted=forecaster.model.describe()
+    )
+    return Result(
+        page, run, tables, {"boxes": Layer(table, forecast.boxes.polygons(), base.crs)}
+    ).save(out)
+
+
+def describe_forecast(job: Job, forecast: Forecast) -> pl.DataFrame:
+    selection, boxes = job.selection, forecast.boxes
+    table = describe_boxes(
+        forecast, job.incidents, monthly=selection.coverage.resolution == "month"
+    )
+    if job.task.per_zone:
+        names = pl.Series(job.records.history.site_zone.names)
+        table = table.with_columns(zone=names.gather(forecast.zone))
+    lon, lat = project(boxes.x, boxes.y, selection.view.crs, LON_LAT)
+    return table.with_columns(lon=lon.round(6), lat=lat.round(6))
+
+
+def recent_heat(past: Past, job: Job) -> list[Contour]:
+    seen = latest(past, YEAR)
+    # Wide enough to read on a map of the whole area.
+    bandwidth = max(job.task.side * 0.75, np.sqrt(job.area.square_metres) / 120)
+    return contours(kernel_density(seen.x, seen.y, bandwidth=bandwidth, weight=seen.target))
+
+
+def backtest_hotspots(
+    *,
+    workspace: PathLike = defaults.WORKSPACE,
+    category: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    as_of: str | date | None = None,
+    horizon: str | None = None,
+    box: float = defaults.BOX,
+    coverage: float = defaults.COVERAGE,
+    boxes: int | None = None,
+    per_zone: int | None = None,
+    zones: str | None = None,
+    history: str | None = None,
+    model: str = defaults.MODEL,
+    bandwidth: float | str | None = None,
+    periods: int = defaults.PERIODS,
+    seed: int = defaults.SEED,
+    out: PathLike | None = None,
+) -> Result:
+    """Forecast each of the `periods` that end at `as_of`, and score the model and the baselines.
+
+    Tables: `scores`, `periods`, `calibration` and `boxes`. Layer: `boxes`, of every period.
+    """
+    options = BoxOptions(
+        model.lower(), horizon, box, coverage, boxes, per_zone, history, bandwidth, periods, seed
+    )
+    if periods < 1:
+        raise InputError("--periods must be at least 1.")
+    with busy("Loading"):
+        selection = Selection.of(View(workspace), category, where, as_of, zones)
+        job = Job.of(selection, options, selection.as_of)
+        starts = testable_starts(job.records, job.task, selection.as_of, periods)
+        if starts and job.area.derived:
+            job = Job.of(selection, options, starts[0])
+            starts = [
+                s
+                for s in testable_starts(job.records, job.task, selection.as_of, periods)
+                if s >= starts[0]
+            ]
+    if not starts:
+        raise TooLittleDataError(
+            f"Too little data: no complete {job.task.horizon} period before {selection.as_of} has "
+            "enough incidents before it. Add earlier records, or widen --category."
+        )
+    trial, scores = _backtest(job, starts)
+    warnings = list(selection.warnings)
+    if len(starts) < periods:
+        warnings.append(
+            f"Only {len(starts)} of the {periods} periods have complete records and a past to "
+            "forecast from."
+        )
+    ours = scores.row(0, named=True)
+    tiles = (
+        [
+            (f"{ours['pai']:.1f}", "PAI"),
+            (
+                phrases.percent(ours["hit_rate"]),
+                f"of incidents caught on {phrases.percent(ours['area_share'])} of the area",
+            ),
+        ]
+        if ours["incidents"]
+        else []
+    )
+    page = Page(
+        "Hot-spot backtest",
+        selection.title,
+        phrases.period(starts[0], trial.forecasts[-1].end),
+        verdict(scores, job.task.horizon),
+        [backtest_section(trial, scores), calibration_section(trial), _data_section(job)],
+        tiles + gain_tile(scores),
+        warnings,
+    )
+    table = box_table(trial.forecasts).with_columns(trial.boxes["actual"])
+    layer = Layer(
+        table,
+        np.concatenate([each.boxes.polygons() for each in trial.forecasts]),
+        selection.view.crs,
+    )
+    tables = {
+        "scores": scores,
+        "periods": trial.periods,
+        "calibration": calibration(trial.boxes),
+        "boxes": table,
+    }
+    return Result(
+        page, run_record("backtest", selection.view, job.settings(), seed), tables, {"boxes": layer}
+    ).save(out)
+
+
+def _backtest(job: Job, starts: list[date]) -> tuple[Trial, pl.DataFrame]:
+    trial = run_backtest(job.records, job.task, job.options.model, starts)
+    return trial, score_models(
+        trial.periods, trial.model, box_share=job.box_share, seed=job.task.seed
+    )
+
+
+def _data_section(job: Job) -> Section:
+    notes = job.selection.data_notes(job.area, job.incidents)
+    if job.task.history:
+        notes.append(f"Every method saw only the {job.task.history} before each forecast.")
+    return Section("What was done to the data", [Bullets(notes)])

@@ -1,0 +1,177 @@
+"""Bring incidents into a workspace, list the imports, and take one back."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import Any, cast
+
+import polars as pl
+
+from crimescape.api.defaults import WORKSPACE
+from crimescape.api.reading import as_list, read_batches
+from crimescape.errors import InputError, listing
+from crimescape.geo.projection import parse_crs
+from crimescape.progress import busy
+from crimescape.sources.columns import ROLES
+from crimescape.sources.dates import DateOrder
+from crimescape.sources.files import PathLike
+from crimescape.sources.incidents import Reading
+from crimescape.sources.times import ORDERS, check_timezone, parse_date
+from crimescape.workspace.importing import COUNTS, plan_import
+from crimescape.workspace.journal import Entry, settings_of, standing_imports, undo_last
+from crimescape.workspace.store import Store
+
+
+@dataclass(frozen=True, repr=False)
+class Imported:
+    """What became of every row: read = added + updated + known + filtered + rejected."""
+
+    rows_read: int
+    rows_added: int
+    rows_updated: int
+    rows_known: int
+    rows_filtered: int
+    rows_rejected: int
+    rows_removed: int
+    rows_unlocated: int
+    first: datetime
+    last: datetime
+    incidents: int
+    columns: dict[str, dict[str, str]]
+    rejected: pl.DataFrame
+    notes: list[str]
+    dry_run: bool
+
+    def to_json(self) -> dict[str, Any]:
+        times = {"first": self.first.isoformat(), "last": self.last.isoformat()}
+        return {**vars(self), **times, "rejected": self.rejected.to_dicts()}
+
+    def __repr__(self) -> str:
+        layouts: dict[str, list[str]] = {}
+        for file, columns in self.columns.items():
+            roles = "\n".join(f"  {role:14}{name}" for role, name in columns.items())
+            layouts.setdefault(roles, []).append(file)
+        lines = [f"Columns of {listing(files, 2)}:\n{roles}" for roles, files in layouts.items()]
+        lines.append(f"{describe_counts(vars(self))} They run from {self.first} to {self.last}.")
+        for (file, reason), rows in self.rejected.group_by("file", "reason", maintain_order=True):
+            more = f" and {len(rows) - 20:,} more (--json lists all)" if len(rows) > 20 else ""
+            lines.append(
+                f"Rejected from {file}, {reason}: row "
+                f"{', '.join(map(str, rows['row'][:20]))}{more}."
+            )
+        holds = (
+            "Dry run: nothing was stored. The workspace would hold"
+            if self.dry_run
+            else "The workspace holds"
+        )
+        return "\n".join([*lines, *self.notes, f"{holds} {self.incidents:,} incidents."])
+
+
+def describe_counts(counts: Mapping[str, Any]) -> str:
+    fates = {
+        "added": "added",
+        "updated": "updated",
+        "known": "already known",
+        "filtered": "filtered out",
+        "rejected": "rejected",
+    }
+    parts = [
+        f"{counts[f'rows_{key}']:,} {said}" for key, said in fates.items() if counts[f"rows_{key}"]
+    ]
+    unlocated = (
+        f" Kept without a position: {counts['rows_unlocated']:,}."
+        if counts["rows_unlocated"]
+        else ""
+    )
+    removed = f" Stored rows removed: {counts['rows_removed']:,}." if counts["rows_removed"] else ""
+    return f"Read {counts['rows_read']:,} rows: {', '.join(parts)}.{unlocated}{removed}"
+
+
+def ingest(
+    sources: Any,
+    *,
+    workspace: PathLike = WORKSPACE,
+    crs: str | None = None,
+    timezone: str | None = None,
+    date_order: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    keep: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    replace_period: tuple[str | date, str | date] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    dry_run: bool = False,
+) -> Imported:
+    """Read files, folders or data frames into a workspace: all of them, or on an error none.
+
+    `columns` overrides the detected roles, as in `{"time": "Date+Hour", "id": "none"}`.
+    """
+    if date_order and date_order.lower() not in ORDERS:
+        raise InputError(f"--date-order {date_order!r} must be mdy or dmy.")
+    if unknown := set(columns or ()) - set(ROLES):
+        raise InputError(f"columns: {listing(unknown)} is not among the roles {listing(ROLES)}.")
+    given = Reading(
+        columns=dict(columns or {}),
+        keep=as_list(keep),
+        crs=crs and parse_crs(str(crs)).to_string(),
+        timezone=timezone and check_timezone(timezone),
+        date_order=cast(DateOrder, date_order.lower()) if date_order else None,
+        where=as_list(where),
+    )
+    period = replace_period and _period(*replace_period)
+    store = Store(workspace)
+    remembered = settings_of(standing_imports(store)).reading
+    batches, skipped = read_batches(sources, given, remembered, sheet=sheet, encoding=encoding)
+    with busy("Storing"):
+        # Planned before locking too when new, so that a refusal leaves no empty workspace.
+        plan = None if store.exists else plan_import(store, batches, replace_period=period)
+        with nullcontext() if dry_run else store.writing():
+            if plan is None or plan.entry.version_before != store.version:
+                plan = plan_import(store, batches, replace_period=period)
+            plan = replace(plan, entry=replace(plan.entry, notes=skipped + plan.entry.notes))
+            if not dry_run:
+                plan.commit(store)
+    times = pl.concat([batch.rows["time"] for batch in batches])
+    return Imported(
+        **{f"rows_{name}": plan.entry.counts[f"rows_{name}"] for name in COUNTS},
+        first=cast(datetime, times.min()),
+        last=cast(datetime, times.max()),
+        incidents=plan.incidents,
+        columns={batch.name: batch.columns.describe() for batch in batches},
+        rejected=pl.concat([batch.rejected for batch in batches]),
+        notes=plan.entry.notes,
+        dry_run=dry_run,
+    )
+
+
+def _period(start: str | date, end: str | date) -> tuple[date, date]:
+    period = parse_date(start, "--replace-period"), parse_date(end, "--replace-period")
+    if period[0] >= period[1]:
+        raise InputError("--replace-period FROM TO needs FROM before TO, which is exclusive.")
+    return period
+
+
+def list_imports(*, workspace: PathLike = WORKSPACE) -> pl.DataFrame:
+    """The imports that stand, oldest first."""
+    rows = [_row(entry) for entry in standing_imports(Store.existing(workspace))]
+    schema: dict[str, Any] = {
+        "number": pl.Int64,
+        "imported_at": pl.String,
+        "files": pl.List(pl.String),
+    }
+    return pl.DataFrame(rows, schema | {f"rows_{name}": pl.Int64 for name in COUNTS})
+
+
+def undo_import(*, workspace: PathLike = WORKSPACE) -> dict[str, Any]:
+    """Take back the last import, with the settings that it taught. Returns its row of the list."""
+    return _row(undo_last(Store.existing(workspace)))
+
+
+def _row(entry: Entry) -> dict[str, Any]:
+    return {
+        "number": entry.number,
+        "imported_at": entry.imported_at,
+        "files": entry.files,
+        **entry.counts,
+    }

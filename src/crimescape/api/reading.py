@@ -1,0 +1,91 @@
+"""Turn what the user passed as sources into batches of tidy incidents."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from crimescape.errors import InputError
+from crimescape.progress import counted
+from crimescape.sources.files import File, find_files
+from crimescape.sources.incidents import Batch, Reading, UnsettledOrderError, read_incidents
+from crimescape.sources.tables import NotATableError, Table, open_table, table_from_frame
+from crimescape.sources.vocabulary import matches
+
+# Archives of incidents often hold these beside them. They have dates and ids, but are not crimes.
+_COMPANIONS = r"\boutcomes?\b|stop and search|read ?me|legal|disclaimer|licen[cs]e|dictionary"
+
+
+def as_list(value: Any) -> list[Any]:
+    """Options that repeat take one value or several."""
+    return (
+        [] if value is None else list(value) if isinstance(value, list | tuple | set) else [value]
+    )
+
+
+@contextmanager
+def unpacked(sources: Any) -> Iterator[tuple[list[Any], Path]]:
+    """Files and data frames, with a folder for temporary copies."""
+    if not as_list(sources):
+        raise InputError("No source was given. Name a file or a folder.")
+    with tempfile.TemporaryDirectory(prefix="crimescape-", ignore_cleanup_errors=True) as scratch:
+        found: list[Any] = []
+        for source in as_list(sources):
+            is_path = isinstance(source, str | os.PathLike)
+            found += find_files(source, Path(scratch)) if is_path else [source]
+        yield found, Path(scratch)
+
+
+def read_batches(
+    sources: Any, given: Reading, remembered: Reading, *, sheet: str | None, encoding: str | None
+) -> tuple[list[Batch], list[str]]:
+    """The batches, in order, and notes on the files that were passed over."""
+    batches: dict[int, Batch] = {}
+    unsettled: dict[int, Table] = {}
+    skipped: list[NotATableError] = []
+    with unpacked(sources) as (found, scratch):
+        for number, source in enumerate(counted(found, "Reading")):
+            try:
+                table = _open(source, scratch, sheet, encoding)
+                batches[number] = read_incidents(table, given, replace(remembered, date_order=None))
+            except UnsettledOrderError:
+                unsettled[number] = table
+            except NotATableError as error:
+                if not isinstance(source, File) or source.named:
+                    raise
+                skipped.append(error)
+        # The other files of this import know better than the workspace which way round dates go.
+        orders = {batch.used.date_order for batch in batches.values()} - {None}
+        if orders:
+            remembered = replace(remembered, date_order=orders.pop() if len(orders) == 1 else None)
+        for number, table in unsettled.items():
+            batches[number] = read_incidents(table, given, remembered)
+    if not batches:
+        raise skipped[0]
+    ordered = [batches[number] for number in sorted(batches)]
+    _require_usable_rows(ordered)
+    return ordered, [f"Passed over: {error}" for error in skipped]
+
+
+def _open(source: Any, scratch: Path, sheet: str | None, encoding: str | None) -> Table:
+    if not isinstance(source, File):
+        return table_from_frame(source)
+    if not source.named and matches(source.path.stem, _COMPANIONS):
+        raise NotATableError(f"{source.name} is not a list of incidents, going by its name.")
+    return open_table(source, scratch, sheet=sheet, encoding=encoding)
+
+
+def _require_usable_rows(batches: Sequence[Batch]) -> None:
+    if any(len(batch.rows) for batch in batches):
+        return
+    batch = batches[0]
+    if batch.filtered:
+        conditions = " and ".join(repr(text) for text in batch.used.where)
+        raise InputError(f"--where {conditions} matches nothing. {' '.join(batch.notes)}".strip())
+    raise InputError(
+        f"Every row of {batch.name} was rejected: {batch.rejected['reason'][0]}. The columns read "
+        f"were {batch.columns.describe()}; options such as --time-column name others."
+    )

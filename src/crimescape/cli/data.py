@@ -1,0 +1,125 @@
+"""Commands that fill, list and empty a workspace."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option, Typer
+
+import crimescape
+from crimescape.cli import options as o
+from crimescape.cli.printing import say
+
+app = Typer()
+add = Typer(help="Add a map layer to the workspace.", no_args_is_help=True)
+
+
+@app.command()
+@o.sharing(o.reading)
+def ingest(
+    sources: o.Sources,
+    workspace: o.Workspace = o.WORKSPACE,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show what would happen, and store nothing.")
+    ] = False,
+    as_json: o.Json = False,
+    **options: Any,
+) -> None:
+    """Read incident files into the workspace."""
+    imported = crimescape.ingest(sources, workspace=workspace, dry_run=dry_run, **options)
+    say(json.dumps(imported.to_json(), indent=2) if as_json else imported)
+
+
+@app.command()
+def imports(workspace: o.Workspace = o.WORKSPACE, as_json: o.Json = False) -> None:
+    """List the imports."""
+    rows = crimescape.list_imports(workspace=workspace).to_dicts()
+    say(json.dumps(rows, indent=2) if as_json else "\n".join(map(_describe, rows)) or "No imports.")
+
+
+@app.command()
+def undo(workspace: o.Workspace = o.WORKSPACE) -> None:
+    """Take back the last import."""
+    say(f"Took back import {_describe(crimescape.undo_import(workspace=workspace))}")
+
+
+def _describe(row: dict[str, Any]) -> str:
+    from crimescape.api.importing import describe_counts
+
+    files = crimescape.errors.listing(row["files"], 2)
+    return f"{row['number']}. {row['imported_at']}, {files}. {describe_counts(row)}"
+
+
+app.add_typer(add, name="add")
+
+
+@add.command()
+def boundary(
+    sources: o.Sources,
+    workspace: o.Workspace = o.WORKSPACE,
+    crs: o.Crs = None,
+    layer: o.Sheet = None,
+) -> None:
+    """Set the study area: the union of the files' polygons."""
+    say(crimescape.add_boundary(sources, workspace=workspace, crs=crs, layer=layer))
+
+
+@add.command()
+def zones(
+    sources: o.Sources,
+    workspace: o.Workspace = o.WORKSPACE,
+    name: Annotated[str | None, Option(help="The layer's name. Default: the file's.")] = None,
+    label_column: Annotated[str | None, Option(metavar="COLUMN", help="The zones' names.")] = None,
+    alias: Annotated[
+        list[str] | None,
+        Option(
+            metavar="AREA=ZONE", help="The incident files' name for a zone. Repeat it for several."
+        ),
+    ] = None,
+    crs: o.Crs = None,
+    layer: o.Sheet = None,
+) -> None:
+    """Add districts, beats or other zones."""
+    aliases = dict(text.rpartition("=")[::2] for text in alias or ())
+    if "" in aliases:
+        raise crimescape.InputError("Write --alias as AREA=ZONE.")
+    say(
+        crimescape.add_zones(
+            sources,
+            workspace=workspace,
+            name=name,
+            label_column=label_column,
+            aliases=aliases,
+            crs=crs,
+            layer=layer,
+        )
+    )
+
+
+@app.command()
+def export(
+    out: Annotated[
+        Path, Option(metavar="FILE", help="Ends in .csv, .xlsx, .parquet, .geojson or .gpkg.")
+    ],
+    workspace: o.Workspace = o.WORKSPACE,
+    category: o.Category = None,
+    where: o.Where = None,
+    start: o.From = None,
+    end: o.To = None,
+    zones: o.Zones = None,
+    all_columns: Annotated[
+        bool, Option("--all-columns", help="Include every stored column.")
+    ] = False,
+) -> None:
+    """Write the incidents to a file."""
+    rows = crimescape.export_incidents(
+        workspace=workspace,
+        out=out,
+        category=category or (),
+        where=where or (),
+        start=start,
+        end=end,
+        zones=zones,
+        all_columns=all_columns,
+    )
+    say(f"Wrote {len(rows):,} rows to {out}.")

@@ -1,0 +1,120 @@
+"""Commands that map and forecast hot spots."""
+
+import json
+from typing import Annotated, Any
+
+from typer import Exit, Option, Typer
+
+import crimescape
+from crimescape.api import defaults
+from crimescape.cli import options as o
+from crimescape.cli.printing import say, show
+
+app = Typer()
+Periods = Annotated[int, Option(help="How many past periods to test on.")]
+
+
+@app.command()
+def demo(
+    out: o.Out = o.OUT, workspace: o.OptionalWorkspace = None, seed: o.Seed = defaults.SEED
+) -> None:
+    """Run the main job on a simulated city."""
+    show(crimescape.demo(out=out, workspace=workspace, seed=seed), out)
+
+
+@app.command()
+@o.sharing(o.reading, o.forecasting)
+def run(
+    sources: o.Sources,
+    out: o.Out = o.OUT,
+    workspace: o.OptionalWorkspace = None,
+    boundary: Annotated[
+        list[str] | None, Option(metavar="FILE", help="The study area's polygons.")
+    ] = None,
+    periods: Periods = defaults.CHECK_PERIODS,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show how the files would be read, and stop.")
+    ] = False,
+    as_json: o.Json = False,
+    **options: Any,
+) -> None:
+    """Read an export, forecast its hot spots and write the report."""
+
+    def on_import(imported: "crimescape.Imported") -> None:
+        say(json.dumps(imported.to_json(), indent=2) if as_json else f"{imported}\n")
+        if dry_run:
+            raise Exit
+
+    result = crimescape.run(
+        sources,
+        out=out,
+        workspace=workspace,
+        boundary=boundary,
+        periods=periods,
+        dry_run=dry_run,
+        on_import=on_import,
+        **options,
+    )
+    if not as_json:
+        show(result, out)
+
+
+@app.command()
+@o.sharing(o.forecasting)
+def hotspots(
+    out: o.Out = o.OUT,
+    workspace: o.Workspace = o.WORKSPACE,
+    periods: Periods = defaults.CHECK_PERIODS,
+    **options: Any,
+) -> None:
+    """Forecast the boxes where incidents are most likely."""
+    show(
+        crimescape.forecast_hotspots(out=out, workspace=workspace, periods=periods, **options), out
+    )
+
+
+@app.command()
+@o.sharing(o.forecasting)
+def backtest(
+    out: o.Out = o.OUT,
+    workspace: o.Workspace = o.WORKSPACE,
+    periods: Periods = defaults.PERIODS,
+    **options: Any,
+) -> None:
+    """Score a model's past forecasts against plain counting."""
+    show(
+        crimescape.backtest_hotspots(out=out, workspace=workspace, periods=periods, **options), out
+    )
+
+
+@app.command()
+def density(
+    out: o.Out = o.OUT,
+    workspace: o.Workspace = o.WORKSPACE,
+    category: o.Category = None,
+    where: o.Where = None,
+    as_of: o.AsOf = None,
+    history: o.History = None,
+    zones: o.Zones = None,
+    bandwidth: Annotated[
+        str, Option(help="Metres, scott, silverman or likelihood.")
+    ] = defaults.BANDWIDTH,
+    weight: Annotated[
+        str | None, Option(metavar="COLUMN", help="A kept column of weights.")
+    ] = None,
+    seed: o.Seed = defaults.SEED,
+) -> None:
+    """Draw a heat map of past incidents, and export its contours."""
+    result = crimescape.map_density(
+        out=out,
+        workspace=workspace,
+        category=category or (),
+        where=where or (),
+        as_of=as_of,
+        history=history,
+        zones=zones,
+        bandwidth=bandwidth,
+        weight=weight,
+        seed=seed,
+    )
+    show(result, out)

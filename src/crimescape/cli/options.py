@@ -1,0 +1,184 @@
+"""Options that several commands share, and the means to share them."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from crimescape.api import defaults
+
+_READING, _COLUMNS = "Reading the files", "Naming columns (a name, a number from 1, or none)"
+_WHICH, _BOXES = "Which incidents", "The forecast"
+
+Sources = Annotated[
+    list[str], Argument(metavar="FILE...", help="Files, folders or patterns.", show_default=False)
+]
+Workspace = Annotated[
+    Path, Option("--workspace", "-w", metavar="DIR", help="The workspace folder.")
+]
+OptionalWorkspace = Annotated[
+    Path | None,
+    Option(
+        "--workspace",
+        "-w",
+        metavar="DIR",
+        help="Keep the incidents in this workspace; without it, nothing is kept.",
+    ),
+]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the report and its files.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Crs = Annotated[
+    str | None,
+    Option(help="The file's coordinate system, such as EPSG:26910.", rich_help_panel=_READING),
+]
+Sheet = Annotated[
+    str | None,
+    Option("--sheet", "--layer", help="The sheet or layer to read.", rich_help_panel=_READING),
+]
+Category = Annotated[
+    list[str] | None,
+    Option(help="An offence, in any letter case. Repeat it for several.", rich_help_panel=_WHICH),
+]
+Where = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CONDITION",
+        help="COLUMN=A|B, or with != ~ !~ > >= < <=. Repeat it for several.",
+        rich_help_panel=_WHICH,
+    ),
+]
+AsOf = Annotated[
+    str | None,
+    Option(
+        metavar="DATE",
+        help="Use only earlier incidents. Default: the day after the last complete one.",
+        rich_help_panel=_WHICH,
+    ),
+]
+From = Annotated[
+    str | None, Option("--from", metavar="DATE", help="The first day.", rich_help_panel=_WHICH)
+]
+To = Annotated[
+    str | None,
+    Option("--to", metavar="DATE", help="The day after the last.", rich_help_panel=_WHICH),
+]
+History = Annotated[
+    str | None,
+    Option(
+        metavar="SPAN", help="Use only this much of the past, such as 8w.", rich_help_panel=_WHICH
+    ),
+]
+Zones = Annotated[
+    str | None, Option(metavar="NAME", help="The zone layer to use.", rich_help_panel=_WHICH)
+]
+WORKSPACE, OUT = Path(defaults.WORKSPACE), Path(defaults.OUT)
+
+
+def _reading(text: str, **more: Any) -> Any:
+    return Option(help=text, rich_help_panel=_READING, **more)
+
+
+def column(text: str) -> Any:
+    return Option(metavar="COLUMN", help=text, rich_help_panel=_COLUMNS)
+
+
+def _boxes(text: str, **more: Any) -> Any:
+    return Option(help=text, rich_help_panel=_BOXES, **more)
+
+
+def reading(
+    crs: Crs = None,
+    timezone: Annotated[
+        str | None,
+        _reading("For times marked UTC: the city's zone, or as-written.", metavar="ZONE"),
+    ] = None,
+    date_order: Annotated[
+        str | None, _reading("For dates such as 01/02/2024.", metavar="mdy|dmy")
+    ] = None,
+    replace_period: Annotated[
+        tuple[str, str] | None,
+        _reading("Remove stored rows in these dates that the files lack.", metavar="FROM TO"),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        _reading("Store this column too. Repeat it for several.", metavar="COLUMN"),
+    ] = None,
+    where: Where = None,
+    sheet: Sheet = None,
+    encoding: Annotated[
+        str | None, _reading("For text that is not UTF-8, UTF-16 or Western.")
+    ] = None,
+    time_column: Annotated[
+        str | None, column("When it happened: DATE, DATE+TIME or YEAR+MONTH+DAY+HOUR+MINUTE.")
+    ] = None,
+    end_column: Annotated[str | None, column("When it ended.")] = None,
+    reported_column: Annotated[str | None, column("When it was reported.")] = None,
+    x_column: Annotated[str | None, column("Longitude or easting.")] = None,
+    y_column: Annotated[str | None, column("Latitude or northing.")] = None,
+    category_column: Annotated[str | None, column("The offence.")] = None,
+    area_column: Annotated[str | None, column("The district or other area.")] = None,
+    id_column: Annotated[str | None, column("The publisher's id.")] = None,
+    count_column: Annotated[str | None, column("How many incidents a row stands for.")] = None,
+    location_type_column: Annotated[str | None, column("The kind of place.")] = None,
+    street_column: Annotated[
+        str | None, column("An address; only its street name is stored.")
+    ] = None,
+) -> None:
+    """The options of `ingest`."""
+
+
+def forecasting(
+    category: Category = None,
+    where: Where = None,
+    as_of: AsOf = None,
+    history: History = None,
+    zones: Zones = None,
+    horizon: Annotated[
+        str | None, _boxes("From 1d to 3m. Default: 7d, or 1m for monthly data.", metavar="SPAN")
+    ] = None,
+    box: Annotated[float, _boxes("A box's side in metres.")] = defaults.BOX,
+    coverage: Annotated[
+        float, _boxes("The share of the study area that the boxes cover.")
+    ] = defaults.COVERAGE,
+    boxes: Annotated[int | None, _boxes("The number of boxes, in place of --coverage.")] = None,
+    per_zone: Annotated[int | None, _boxes("The number of boxes in each zone.")] = None,
+    model: Annotated[str, _boxes("auto, counts, kde or stkde.")] = defaults.MODEL,
+    bandwidth: Annotated[
+        str | None, _boxes("For kde and stkde: metres, scott, silverman or likelihood.")
+    ] = None,
+    seed: Seed = defaults.SEED,
+) -> None:
+    """The options of `hotspots` and `backtest`."""
+
+
+def sharing(*groups: Callable[..., None]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the groups' options, which reach it as the keywords that the API takes."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        parameters: dict[str, inspect.Parameter] = {}
+        for function in (command, *groups):
+            for name, parameter in inspect.signature(function).parameters.items():
+                if parameter.kind != parameter.VAR_KEYWORD:
+                    parameters.setdefault(name, parameter.replace(kind=parameter.KEYWORD_ONLY))
+
+        @wraps(command)
+        def call(**options: Any) -> None:
+            roles = {name: options.pop(name) for name in list(options) if name.endswith("_column")}
+            columns = {
+                name.removesuffix("_column").replace("end", "end_time"): value
+                for name, value in roles.items()
+                if value
+            }
+            command(**options, **({"columns": columns} if roles else {}))
+
+        call.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+        call.__annotations__ = {
+            name: parameter.annotation for name, parameter in parameters.items()
+        }
+        return call
+
+    return decorate

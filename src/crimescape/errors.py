@@ -1,0 +1,30 @@
+"""Mistakes that the user can fix. Each message names the cause and the fix."""
+
+from collections.abc import Iterable
+
+
+class CrimescapeError(Exception):
+    """The base class; the command line prints these and exits with status 2."""
+
+
+class InputError(CrimescapeError):
+    """A file or an option cannot be used as given."""
+
+
+class AmbiguousInputError(InputError):
+    """A file can be read in more than one way, and an option must settle it."""
+
+
+class TooLittleDataError(CrimescapeError):
+    """The data cannot support the analysis that was asked for."""
+
+
+class WorkspaceError(CrimescapeError):
+    """The workspace is missing, busy, or from a newer version."""
+
+
+def listing(values: Iterable[object], most: int = 25) -> str:
+    """Quote the values that exist, for a message about one that does not."""
+    names = [repr(str(value)) for value in values]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return (", ".join(names[:most]) or "none") + rest

@@ -1,0 +1,1 @@
+"""What is known about places before a date."""

@@ -1,0 +1,159 @@
+"""What the past says about each place: fading counts, alone and set against their surroundings.
+
+Every signal adds up over sites, so weights fitted on cells as large as a box also score a box
+at any position and angle.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crimescape.arrays import Floats, Ints
+from crimescape.features.history import History
+from crimescape.geo.raster import Grid, blur, bounds_of
+
+FOREVER = np.inf
+LONG = 728.0  # half-lives are in days
+OWN_HALF_LIVES = (FOREVER, LONG, 182.0, 56.0, 14.0)
+GROUPS_PER_KIND = 10
+# (what is spread, the half-life of the target counts that it is scaled to, the reach in boxes)
+_LOCAL = (
+    ("activity", LONG, 1.0),
+    ("places", LONG, 1.0),
+    ("places", 182.0, 3.0),
+    ("own", 14.0, 2.0),
+    ("own", 56.0, 2.0),
+    ("own", 182.0, 5.0),
+)
+_MOST_CELLS = 400  # along a side of the raster that surroundings are measured on
+
+RECORD, RECENT, OTHERS, SURROUNDINGS = "record", "recent", "others", "surroundings"
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where signals are wanted: each site's place, and the places' positions."""
+
+    of_site: Ints
+    x: Floats
+    y: Floats
+
+    @classmethod
+    def sites(cls, history: History) -> "Places":
+        return cls(np.arange(len(history.site_x)), history.site_x, history.site_y)
+
+    @classmethod
+    def cells(cls, history: History, side: float) -> "Places":
+        column, row = history.site_x // side, history.site_y // side
+        key = (column - column.min()) * (np.ptp(row) + 1) + row - row.min()
+        _, first, of_site = np.unique(key, return_index=True, return_inverse=True)
+        return cls(of_site, (column[first] + 0.5) * side, (row[first] + 0.5) * side)
+
+
+@dataclass(frozen=True)
+class Signals:
+    """`groups` lists, for each kind of grouping, the codes that get a signal of their own."""
+
+    box: float
+    groups: dict[str, Ints]
+    names: list[str]
+    families: list[str]
+
+    @classmethod
+    def choose(cls, past: History, box: float) -> "Signals":
+        named = [
+            (f"own record, half-life {days:g} days" if days < FOREVER else "own record, all of it",
+             RECORD if days > 100 else RECENT)
+            for days in OWN_HALF_LIVES
+        ]  # fmt: skip
+        groups: dict[str, Ints] = {}
+        for kind, labels in past.kinds.items():
+            sizes = np.bincount(labels.codes, past.weight - past.target)
+            commonest = np.argsort(-sizes, kind="stable")[:GROUPS_PER_KIND]
+            commonest = commonest[sizes[commonest] > 0]
+            if any(labels.names[code] for code in commonest):
+                groups[kind] = commonest
+                named += [(f"{kind}: {labels.names[code] or 'none'}", OTHERS) for code in commonest]
+                named.append((f"{kind}: the rest", OTHERS))
+        named += [
+            (f"{base} scaled to {days:g}-day counts within {reach * box:g} m", SURROUNDINGS)
+            for base, days, reach in _LOCAL
+        ]
+        return cls(box, groups, [name for name, _ in named], [family for _, family in named])
+
+    def at(self, history: History, places: Places, origins: Sequence[int]) -> Iterator[Floats]:
+        """For each day in rising order, signals by places, from the incidents before that day.
+
+        Each signal sums to one over the places, unless it is zero throughout.
+        """
+        count = len(places.x)
+        own = np.zeros((len(OWN_HALF_LIVES), count), np.float32)
+        others = np.zeros((sum(len(g) + 1 for g in self.groups.values()), count), np.float32)
+        activity = np.zeros(count, np.float32)
+        visits = np.zeros(len(history.site_x))
+        known_places = np.zeros(count, np.float32)
+        surroundings = _Surroundings(places, self.box)
+        previous = None
+        for origin in origins:
+            new = history.between(previous, origin)
+            elapsed, previous = origin - (origin if previous is None else previous), origin
+            place, targets = places.of_site[new.site], new.targets()
+            for row, days in zip(own, OWN_HALF_LIVES, strict=True):
+                row *= 0.5 ** (elapsed / days)
+                faded = targets.target * _fading(origin - targets.day, days)
+                row += np.bincount(places.of_site[targets.site], faded, count)
+            fading = _fading(origin - new.day, LONG)
+            activity *= 0.5 ** (elapsed / LONG)
+            activity += np.bincount(place, new.weight * fading, count)
+            others *= 0.5 ** (elapsed / LONG)
+            self._add_others(others, new, place, (new.weight - new.target) * fading)
+            # The square root makes this closer to a count of addresses than of incidents.
+            added = np.bincount(new.site, new.weight, len(visits))
+            sites = np.flatnonzero(added)
+            gain = np.sqrt(visits[sites] + added[sites]) - np.sqrt(visits[sites])
+            visits[sites] += added[sites]
+            known_places += np.bincount(places.of_site[sites], gain, count)
+            bases = {
+                "activity": activity,
+                "places": known_places,
+                "own": own[OWN_HALF_LIVES.index(LONG)],
+            }
+            local = [
+                surroundings.scale(bases[base], own[OWN_HALF_LIVES.index(days)], reach)
+                for base, days, reach in _LOCAL
+            ]
+            signals = np.vstack([own, others, *local])
+            signals /= signals.sum(axis=1, keepdims=True).clip(min=1e-30)
+            yield signals
+
+    def _add_others(self, others: Floats, new: History, place: Ints, weight: Floats) -> None:
+        first = 0
+        for kind, codes in self.groups.items():
+            labels = new.kinds[kind]
+            row = np.full(len(labels.names), first + len(codes))
+            row[codes] = first + np.arange(len(codes))
+            np.add.at(others.reshape(-1), row[labels.codes] * others.shape[1] + place, weight)
+            first += len(codes) + 1
+
+
+def _fading(age: Ints, half_life: float) -> Floats:
+    # Bounded below, since very small floats are slow.
+    halvings = age.astype(np.float32) / np.float32(half_life)
+    return np.asarray(np.exp2(-np.minimum(halvings, 40)))
+
+
+class _Surroundings:
+    def __init__(self, places: Places, box: float) -> None:
+        self.grid = Grid.covering(bounds_of(places.x, places.y), box, most=_MOST_CELLS)
+        self.cell = self.grid.index(places.x, places.y)
+        self.box = box
+
+    def scale(self, base: Floats, target: Floats, reach: float) -> Floats:
+        """Share out the target's counts nearby in proportion to `base`."""
+        rasters = [np.bincount(self.cell, layer, self.grid.size) for layer in (base, target)]
+        layers = np.array(rasters, np.float32).reshape(2, *self.grid.shape)
+        below, above = blur(layers, reach * self.box / self.grid.cell).reshape(2, -1)
+        # Damps the ratio where there is little to go on.
+        floor = 0.015 * (below @ layers[0].ravel()) / max(layers[0].sum(), 1e-30)
+        return np.asarray(base * (above / (below + floor + 1e-30))[self.cell], np.float32)

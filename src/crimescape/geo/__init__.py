@@ -1,0 +1,1 @@
+"""Projections, study areas, rasters, density and boxes. Distances are metres."""

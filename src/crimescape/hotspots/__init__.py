@@ -1,0 +1,1 @@
+"""Forecast the boxes where incidents will be, and score past forecasts."""

@@ -1,0 +1,102 @@
+"""The default model: a mixture of signals, fitted where the boxes are decided."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crimescape.arrays import Floats
+from crimescape.features.signals import Places, Signals
+from crimescape.geo.placement import ANY_ANGLE, Points
+from crimescape.hotspots.task import Intensity, Past, Task
+from crimescape.learning.mixture import fit_mixture
+
+MOST_ORIGINS = 78
+CONTENDERS_PER_BOX = 10  # cells fitted on, for each box wanted
+FEWEST_CONTENDERS = 100
+PRIOR_EVENTS = 8.0  # imagined incidents in favour of plain all-history counts
+
+
+@dataclass(frozen=True)
+class Mixture:
+    signals: Signals
+    weights: Floats
+    angles = ANY_ANGLE
+
+    def predict(self, past: Past) -> Intensity:
+        history = past.history
+        values = next(self.signals.at(history, Places.sites(history), [past.origin]))
+        families = np.array(self.signals.families)
+        names = list(dict.fromkeys(self.signals.families))
+        mixing = np.array([self.weights * (families == name) for name in names], np.float32)
+        parts = mixing @ values
+        points = Points(history.site_x, history.site_y, parts.sum(axis=0), history.site_zone.codes)
+        return Intensity(points, dict(zip(names, parts, strict=True)))
+
+    def describe(self) -> dict[str, float]:
+        shares = zip(self.signals.names, self.weights / self.weights.sum(), strict=True)
+        return {name: round(float(share), 3) for name, share in shares if share >= 0.005}
+
+
+def training_origins(past: Past, task: Task) -> tuple[list[int], int]:
+    """Earlier days to practise forecasting from, oldest first, and how many days each forecasts.
+
+    They come from the later half of the incidents, so that each has a past much like today's.
+    """
+    days = past.history.targets().day
+    window = max(task.horizon.days, 7)
+    stride = window if past.coverage.resolution == "month" and window < 45 else max(7, window // 3)
+    origins = np.arange(past.origin - window, days[len(days) // 3], -stride)
+    has_outcome = days.searchsorted(origins + window) > days.searchsorted(origins)
+    return origins[has_outcome][:MOST_ORIGINS][::-1].tolist(), window
+
+
+def fit_auto(past: Past, task: Task) -> Mixture:
+    history = past.history
+    signals = Signals.choose(history, task.side)
+    cells = Places.cells(history, task.side)
+    targets = history.targets()
+    origins, window = training_origins(past, task)
+    boxes = task.boxes * (len(np.unique(history.site_zone.codes)) if task.per_zone else 1)
+    pilot = _pilot_weights(signals)
+    rows, counts = [np.empty((0, len(pilot)), np.float32)], [np.empty(0)]
+    exposure = np.zeros(len(pilot))
+    for origin, values in zip(origins, signals.at(history, cells, origins), strict=True):
+        outcome = targets.between(origin, origin + window)
+        count = np.bincount(cells.of_site[outcome.site], outcome.target, len(cells.x))
+        # Overlapping windows would otherwise count each incident several times over.
+        importance = _importance(pilot @ values, boxes) * min(1, _spacing(origins) / window)
+        exposure += values @ importance * count.sum()
+        hit = np.flatnonzero(count * importance)
+        rows.append(values[:, hit].T)
+        counts.append((count * importance)[hit])
+    prior = np.zeros(len(pilot))
+    prior[0] = PRIOR_EVENTS
+    # A little of the surroundings settles which of many equal counts is chosen.
+    prior += 0.2 * PRIOR_EVENTS * pilot
+    return Mixture(signals, fit_mixture(np.vstack(rows), np.concatenate(counts), exposure, prior))
+
+
+def _spacing(origins: list[int]) -> float:
+    return float(np.diff(origins).min()) if len(origins) > 1 else np.inf
+
+
+def _pilot_weights(signals: Signals) -> Floats:
+    """An even mixture of the families, good enough to tell which cells are in the running."""
+    families = np.array(signals.families)
+    weights = np.array([1 / np.sum(families == family) for family in families])
+    weights[0] += 1
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
+def _importance(score: Floats, boxes: int) -> Floats:
+    """How much each cell counts in the fit.
+
+    Cells far from being chosen count for nothing, and those certain to be chosen for less: the
+    weights should be right at the margin, where they change the boxes.
+    """
+    ranked = np.sort(score[score > 0])[::-1]
+    if not len(ranked):
+        return np.zeros(len(score), np.float32)
+    contenders = max(CONTENDERS_PER_BOX * boxes, FEWEST_CONTENDERS)
+    weakest, certain = ranked[np.minimum([contenders, contenders // 16], len(ranked) - 1)]
+    return np.asarray((score >= weakest) * (certain / np.maximum(score, certain)), np.float32)

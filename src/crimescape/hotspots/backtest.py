@@ -1,0 +1,115 @@
+"""Rolling-origin backtests: forecast each past period from what came before it."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from crimescape.geo.boxes import Boxes
+from crimescape.geo.placement import UPRIGHT, Points, place_boxes
+from crimescape.hotspots.forecast import Forecast, choose_boxes, fit_forecaster, has_enough
+from crimescape.hotspots.plain import YEAR, Counts, Density
+from crimescape.hotspots.task import Fitted, Records, Task
+from crimescape.learning.pool import in_parallel
+from crimescape.workspace.coverage import day_number, find_coverage
+
+REFIT_DAYS = 91  # a model's weights are refitted this often; its signals are new each period
+BASELINES = {
+    "counts_last_year": "Last year's counts, on a grid",
+    "kde_last_year": "Last year's KDE, on a grid",
+    "counts_all_history": "All-history counts, boxes placed freely",
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`periods` has a row for each period and model; `boxes` one for each of the model's boxes."""
+
+    model: str
+    forecasts: list[Forecast]
+    periods: pl.DataFrame
+    boxes: pl.DataFrame
+
+
+def testable_starts(records: Records, task: Task, as_of: date, periods: int) -> list[date]:
+    """Of the periods that end at `as_of`, those with full records and a past to forecast from."""
+    coverage = find_coverage(records.daily, before=as_of)
+    targets = Records(records.history.targets(), records.daily)
+    reach = min(periods, (as_of - coverage.start).days // task.horizon.days + 1)
+    starts = [task.horizon.after(as_of, -back) for back in range(reach, 0, -1)]
+    return [
+        start
+        for start in starts
+        if coverage.spans(start, task.horizon.after(start))
+        and has_enough(targets.before(start, task.history))
+    ]
+
+
+def run_backtest(records: Records, task: Task, model: str, starts: list[date]) -> Trial:
+    refits = [starts[0]]
+    for start in starts:
+        if (start - refits[-1]).days >= REFIT_DAYS:
+            refits.append(start)
+    fitted = in_parallel(
+        lambda start: fit_forecaster(model, records.before(start, task.history), task),
+        refits,
+        "Fitting",
+    )
+    baselines: list[Fitted] = [
+        Counts(YEAR, None),
+        Density(task, task.side, None),
+        Counts(None, UPRIGHT),
+    ]
+
+    def test(start: date) -> tuple[Forecast, list[dict[str, object]], pl.DataFrame]:
+        past = records.before(start, task.history)
+        forecast = fitted[sum(day <= start for day in refits) - 1].forecast(past)
+        chosen: dict[str, Boxes] = {model: forecast.boxes}
+        for name, baseline in zip(BASELINES, baselines, strict=True):
+            chosen[name], _ = choose_boxes(baseline, baseline.predict(past), past, task)
+        outcome = records.history.between(past.origin, day_number(forecast.end)).targets()
+        hits = {
+            name: boxes.totals(outcome.x, outcome.y, outcome.target)
+            for name, boxes in chosen.items()
+        }
+        budget = max(map(len, chosen.values())) if task.per_zone else task.boxes
+        hindsight, _ = place_boxes(
+            Points(outcome.x, outcome.y, outcome.target),
+            side=task.side,
+            count=budget,
+            angles=UPRIGHT,
+            seed=task.seed,
+        )
+        best = max(
+            each.sum()
+            for each in [hindsight.totals(outcome.x, outcome.y, outcome.target), *hits.values()]
+        )
+        rows: list[dict[str, object]] = [
+            {
+                "start": start,
+                "model": name,
+                "incidents": float(outcome.target.sum()),
+                "hits": float(caught.sum()),
+                "best_hits": float(best),
+                "budget": budget,
+                "boxes": len(caught),
+                "boxes_hit": np.count_nonzero(caught),
+                "expected": float(forecast.expected.sum()) if name == model else None,
+            }
+            for name, caught in hits.items()
+        ]
+        boxes = {
+            "expected": forecast.expected,
+            "probability": forecast.probability,
+            "actual": hits[model],
+        }
+        return forecast, rows, pl.DataFrame(boxes)
+
+    forecasts, rows, boxes = zip(*in_parallel(test, starts, "Backtesting"), strict=True)
+    return Trial(
+        model,
+        list(forecasts),
+        pl.DataFrame([row for each in rows for row in each]),
+        pl.concat(boxes),
+    )

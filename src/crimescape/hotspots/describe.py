@@ -1,0 +1,108 @@
+"""Put each forecast box in words: its zone, its streets, its recent record, and why it is there."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+from scipy.special import pdtrc
+
+from crimescape.features.signals import OTHERS, RECENT, SURROUNDINGS
+from crimescape.hotspots.forecast import Forecast
+from crimescape.workspace.zones import UNKNOWN
+
+FEWEST_ON_A_STREET = 3  # a name that fewer incidents share could point at one of them
+STREETS_NAMED = 2
+
+
+def box_table(forecasts: Sequence[Forecast]) -> pl.DataFrame:
+    return pl.concat(
+        pl.DataFrame({"expected": each.expected, "probability": each.probability}).select(
+            rank=pl.int_range(1, pl.len() + 1),
+            start=pl.lit(each.start),
+            end=pl.lit(each.end),
+            expected="expected",
+            probability="probability",
+        )
+        for each in forecasts
+    )
+
+
+def describe_boxes(forecast: Forecast, incidents: pl.DataFrame, *, monthly: bool) -> pl.DataFrame:
+    """`incidents` are those before the forecast, with `street`, `zone` and `target` columns."""
+    box = forecast.boxes.locate(incidents["x"].to_numpy(), incidents["y"].to_numpy())
+    inside = incidents.with_columns(rank=pl.Series(box + 1)).filter(pl.col("rank") > 0)
+    age = (pl.lit(forecast.start) - pl.col("time").cast(pl.Date)).dt.total_days()
+    recent_days = (
+        (forecast.start - (forecast.start - timedelta(1)).replace(day=1)).days if monthly else 28
+    )
+    target = pl.col("target")
+    record = inside.group_by("rank").agg(
+        recent=target.filter(age <= recent_days).sum(),
+        last_year=target.filter(age <= 366 if monthly else age <= 364).sum(),
+        all_history=target.sum(),
+        other_last_year=(pl.col("count") - target).filter(age <= 364).sum(),
+    )
+    table = box_table([forecast])
+    for facts in (
+        _commonest(inside, "zone", 1, 1),
+        _commonest(inside, "street", FEWEST_ON_A_STREET, STREETS_NAMED),
+        record,
+    ):
+        table = table.join(facts, on="rank", how="left", maintain_order="left")
+    table = table.with_columns(
+        pl.col("zone").fill_null(UNKNOWN), pl.col(record.columns[1:]).fill_null(0)
+    )
+    on_record = min(int(incidents.select(age.max()).item()), 364)
+    recent = "the last month" if monthly else "the last 4 weeks"
+    reasons = [
+        _reason(
+            row,
+            {name: float(part[i]) for name, part in forecast.reasons.items()},
+            recent,
+            recent_days / on_record,
+        )
+        for i, row in enumerate(table.iter_rows(named=True))
+    ]
+    return table.rename({"street": "streets"}).with_columns(
+        reason=pl.Series(reasons, dtype=pl.String)
+    )
+
+
+def _commonest(inside: pl.DataFrame, column: str, fewest: int, most: int) -> pl.DataFrame:
+    name = pl.col(column).cast(pl.String)
+    return (
+        inside.filter(name != UNKNOWN)
+        .group_by("rank", key=name.str.to_lowercase())
+        .agg(name.min(), rows=pl.len())
+        .filter(pl.col("rows") >= fewest)
+        .sort("rows", column, descending=[True, False])
+        .group_by("rank")
+        .agg(pl.col(column).head(most).str.join("; "))
+    )
+
+
+def _reason(
+    box: dict[str, float], parts: dict[str, float], recent: str, recent_share: float
+) -> str:
+    now, year, ever = (round(box[name]) for name in ("recent", "last_year", "all_history"))
+    total = sum(parts.values()) or 1.0
+    share = {name: part / total for name, part in parts.items()}
+    usual = (year - now + 0.5) * recent_share / max(1 - recent_share, 1e-9)
+    if (
+        recent_share < 0.5
+        and now >= 2
+        and (pdtrc(now - 1, usual) < 0.05 or share.get(RECENT, 0) > 0.4)
+    ):
+        return f"Recent run: {now} in {recent}, where about {usual:.1f} is usual."
+    record = f"{year:,} in the last year" + (f" and {ever:,} on record" if ever > year else "")
+    if share.get(OTHERS, 0) > 0.4:
+        return (
+            f"Busy place: {round(box['other_last_year']):,} other incidents in the last year, and "
+            f"{year:,} of this kind."
+        )
+    if not ever or (
+        share.get(SURROUNDINGS, 0) > 0.6 and year < np.ceil(1 / max(recent_share, 0.1))
+    ):
+        return f"In an active area: many incidents nearby, with {record} inside the box."
+    return f"{'Long record' if ever > 2 * year else 'Steady record'}: {record}."

@@ -1,0 +1,77 @@
+"""What is asked of a hot-spot model, and what a model gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Protocol
+
+import polars as pl
+
+from crimescape.arrays import Floats
+from crimescape.features.history import History
+from crimescape.geo.boxes import Boxes
+from crimescape.geo.placement import Points
+from crimescape.workspace.coverage import Coverage, day_number, find_coverage
+from crimescape.workspace.spans import Span
+
+
+@dataclass(frozen=True)
+class Task:
+    """`boxes` is the number wanted: in all, or with `per_zone` in each zone."""
+
+    side: float
+    boxes: int
+    horizon: Span
+    per_zone: bool = False
+    history: Span | None = None
+    bandwidth: float | str | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Records:
+    """Everything on file: the located incidents, and the whole workspace's daily totals."""
+
+    history: History
+    daily: pl.DataFrame
+
+    def before(self, day: date, limit: Span | None) -> "Past":
+        """All that a forecast from `day` may see."""
+        start = None if limit is None else day_number(limit.after(day, -1))
+        seen = self.history.between(start, day_number(day))
+        return Past(day_number(day), seen, find_coverage(self.daily, before=day), start)
+
+
+@dataclass(frozen=True)
+class Past:
+    """The incidents before day number `origin`, and from `start` on if that is set."""
+
+    origin: int
+    history: History
+    coverage: Coverage
+    start: int | None = None
+
+    def earlier(self, origin: int) -> "Past":
+        return Past(origin, self.history.between(None, origin), self.coverage, self.start)
+
+
+@dataclass(frozen=True)
+class Intensity:
+    """Each point's share of the coming incidents, and how much of it each reason accounts for."""
+
+    points: Points
+    reasons: dict[str, Floats] = field(default_factory=dict)
+
+    def share_in(self, boxes: Boxes) -> Floats:
+        return boxes.totals(self.points.x, self.points.y, self.points.weight)
+
+
+class Fitted(Protocol):
+    @property
+    def angles(self) -> Sequence[float] | None:
+        """The angles that its boxes may take; None keeps them to a fixed grid."""
+
+    def predict(self, past: Past) -> Intensity: ...
+
+    def describe(self) -> dict[str, float]:
+        """What fitting chose, by name."""

@@ -1,0 +1,1 @@
+"""Models, metrics and resampling. Knows nothing of crime."""

@@ -1,0 +1,1 @@
+"""Results into figures, HTML, and GIS or spreadsheet files."""

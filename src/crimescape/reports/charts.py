@@ -1,0 +1,83 @@
+"""Plotly figures as plain JSON, in one colour-blind-safe style."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from crimescape.reports.page import Figure
+
+Trace = dict[str, Any]
+ACCENT, INK, QUIET, RULE = "#0b5394", "#17212b", "#566270", "#dde2e7"
+PALETTE = (ACCENT, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c8c8c", "#000000")
+HEAT = ("#fff3c4", "#fedd8a", "#fdb863", "#f28c3c", "#d95f0e")
+FONT = {"family": "system-ui, Segoe UI, sans-serif", "size": 12, "color": INK}
+
+
+def plain(text: object) -> str:
+    """Plotly reads tags and `%{...}` in labels, so users' text must be escaped to stay text."""
+    return html.escape(str(text), quote=False).replace("%{", "%&#123;")
+
+
+def values(numbers: Any, digits: int = 4) -> list[Any]:
+    """A JSON list, with null for NaN."""
+    rounded = np.round(np.asarray(numbers, float), digits)
+    return [None if np.isnan(number) else number for number in rounded.tolist()]
+
+
+def line(
+    name: str, x: Sequence[Any], y: Any, colour: str, *, width: float = 1.5, dash: str = "solid"
+) -> Trace:
+    style = {"color": colour, "width": width, "dash": dash}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": plain(name),
+        "x": list(x),
+        "y": values(y),
+        "line": style,
+    }
+
+
+def bars(name: str, x: Sequence[Any], y: Any, colour: str | Sequence[str]) -> Trace:
+    return {
+        "type": "bar",
+        "name": plain(name),
+        "x": list(map(plain, x)),
+        "y": values(y),
+        "marker": {"color": colour},
+    }
+
+
+def chart(
+    traces: Sequence[Trace],
+    description: str,
+    *,
+    x: str = "",
+    y: str = "",
+    height: int = 300,
+    **layout: Any,
+) -> Figure:
+    axis = {"gridcolor": RULE, "zeroline": False, "automargin": True, "fixedrange": True}
+    styled = {
+        "font": FONT,
+        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "showlegend": len(traces) > 1,
+        "hovermode": "x unified",
+        **layout,
+        "xaxis": {
+            **axis,
+            "showgrid": False,
+            "title": {"text": plain(x)},
+            **layout.get("xaxis", {}),
+        },
+        "yaxis": {
+            **axis,
+            "rangemode": "tozero",
+            "title": {"text": plain(y)},
+            **layout.get("yaxis", {}),
+        },
+    }
+    return Figure({"data": list(traces), "layout": styled}, description, height)

@@ -1,0 +1,96 @@
+"""Tables and layers as CSV, Excel, Parquet, GeoJSON and GeoPackage files."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import shapely
+
+from crimescape.errors import InputError
+from crimescape.geo.projection import LON_LAT, project_shapes
+from crimescape.sources.shapes import Layer
+
+MOST_EXCEL_ROWS = 1_048_575
+GIS_DRIVERS = {".geojson": "GeoJSON", ".gpkg": "GPKG"}
+TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that takes the place of `path` once it is whole, so a failure keeps the old file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        yield Path(folder, path.name)
+        Path(folder, path.name).replace(path)
+
+
+def write_table(table: pl.DataFrame, path: Path) -> None:
+    with replacing(path) as draft:
+        match path.suffix.lower():
+            case ".parquet":
+                table.write_parquet(draft)
+            case ".xlsx":
+                write_workbook({path.stem[:31]: table}, draft)
+            case _:
+                # Spreadsheets run a cell that starts like a formula, unless an apostrophe leads it.
+                text = pl.col(pl.String, pl.Categorical).cast(pl.String)
+                guarded = table.with_columns(text.str.replace(r"^(\s*[=+\-@]|[\t\r])", "'${1}"))
+                guarded.write_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S")
+
+
+def write_workbook(sheets: dict[str, pl.DataFrame], path: Path) -> None:
+    import xlsxwriter
+
+    if max(map(len, sheets.values())) > MOST_EXCEL_ROWS:
+        raise InputError(
+            f"Excel holds {MOST_EXCEL_ROWS:,} rows at most. Write a .csv file instead."
+        )
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+    with xlsxwriter.Workbook(path, options) as book:
+        for number, (name, table) in enumerate(sheets.items(), 1):
+            sheet = book.add_worksheet(
+                name if name.replace(" ", "").isalnum() else f"Sheet{number}"
+            )
+            # `{=...}` is an array formula whatever the options say, unless written as a string.
+            sheet.add_write_handler(
+                str, lambda page, row, column, *cell: page.write_string(row, column, *cell)
+            )
+            formats: dict[Any, str] = {pl.Float64: "General", pl.Int64: "0"}
+            table.write_excel(
+                book, sheet, dtype_formats=formats, autofit=len(table) < 10_000, freeze_panes=(1, 0)
+            )
+
+
+def write_layer(layer: Layer, path: Path) -> None:
+    """In longitude and latitude. Missing values are written as null."""
+    import pyarrow
+    import pyogrio
+
+    driver = GIS_DRIVERS[path.suffix.lower()]
+    columns = layer.columns.with_columns(
+        pl.col(pl.Categorical).cast(pl.String), pl.col(pl.Float32, pl.Float64).fill_nan(None)
+    )
+    shapes = shapely.orient_polygons(project_shapes(layer.shapes, layer.crs or LON_LAT, LON_LAT))
+    kinds = {shapely.GeometryType(kind).name for kind in set(shapely.get_type_id(shapes)) - {-1}}
+    known = {
+        "POINT": "Point",
+        "POLYGON": "Polygon",
+        "MULTIPOLYGON": "MultiPolygon",
+        "LINESTRING": "LineString",
+    }
+    table = columns.to_arrow(compat_level=pl.CompatLevel.oldest())
+    with replacing(path) as draft:
+        pyogrio.write_arrow(
+            table.append_column(
+                "geometry", pyarrow.array(shapely.to_wkb(shapes), pyarrow.binary())
+            ),
+            draft,
+            driver=driver,
+            geometry_name="geometry",
+            geometry_type=known.get(kinds.pop(), "Unknown") if len(kinds) == 1 else "Unknown",
+            crs=LON_LAT,
+            layer_options={"COORDINATE_PRECISION": "9"} if driver == "GeoJSON" else {},
+        )

@@ -1,0 +1,123 @@
+"""The forecast in sentences, a map and ranked lists."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape.geo.contours import Contour
+from crimescape.hotspots.forecast import Forecast
+from crimescape.reports import phrases
+from crimescape.reports.maps import BaseMap
+from crimescape.reports.page import Block, Columns, Section, Table, Text
+from crimescape.workspace.zones import UNKNOWN
+
+NUMBERED_BOXES = 10
+
+
+def where_and_how_many(forecast: Forecast, boxes: pl.DataFrame, area_share: float) -> list[str]:
+    inside = forecast.expected.sum()
+    share = inside / forecast.expected_everywhere if forecast.expected_everywhere else 0
+    how_many = (
+        f"Expect about {phrases.about(inside)} incidents in the "
+        f"{phrases.counted(len(boxes), 'box')} below, out of about "
+        f"{phrases.about(forecast.expected_everywhere)} in the whole study area: "
+        f"{phrases.percent(share)} of the incidents on {phrases.percent(area_share)} of the land."
+    )
+    zones = (
+        boxes.filter(pl.col("zone") != UNKNOWN)["zone"]
+        .value_counts()
+        .sort("count", "zone", descending=[True, False])
+    )
+    top = boxes.row(0, named=True)
+    named = [f"{_zone_name(zone)} ({count})" for zone, count in zones.head(3).rows()]
+    place = top["streets"].replace("; ", " and ") if top["streets"] else None
+    where = f"The zones with the most boxes are {phrases.joined(named)}. " if len(named) > 1 else ""
+    where += (
+        f"In the top box{f', on {place},' if place else ''} the chance of at least one incident "
+        f"is {phrases.chance(top['probability'])}."
+    )
+    return [f"{how_many} {where}"]
+
+
+def _zone_name(zone: str) -> str:
+    return f"zone {zone}" if zone.isdecimal() else zone
+
+
+def forecast_tiles(forecast: Forecast, area_share: float) -> list[tuple[str, str]]:
+    return [
+        (
+            f"{len(forecast.boxes):,}",
+            f"boxes of {forecast.boxes.side:g} m, on {phrases.percent(area_share)} of the area",
+        ),
+        (phrases.about(forecast.expected.sum()), "incidents expected in the boxes"),
+        (phrases.about(forecast.probability.sum()), "boxes likely to see any incident"),
+    ]
+
+
+def map_section(
+    base: BaseMap, forecast: Forecast, boxes: pl.DataFrame, heat: Sequence[Contour]
+) -> Section:
+    polygons = forecast.boxes.polygons()
+    tips = [
+        [
+            f"Box {row['rank']}: {row['streets'] or row['zone']}",
+            f"{row['expected']:.2f} expected; {phrases.chance(row['probability'])} chance of any",
+            row["reason"],
+        ]
+        for row in boxes.iter_rows(named=True)
+    ]
+    crowd = _crowd(forecast, base.area.shape)
+    numbered = np.setdiff1d(np.arange(len(boxes))[:NUMBERED_BOXES], [] if crowd is None else crowd)
+    under, over = base.heat(heat, "last year's incidents"), base.boxes(polygons, tips, numbered)
+    blocks: list[Block] = [
+        base.figure(
+            under, over, "Map of the forecast boxes over last year's density", places=polygons
+        ),
+        Text(
+            "Numbers are ranks. Shading marks the smallest areas that held each share of last "
+            "year's incidents, once smoothed.",
+            quiet=True,
+        ),
+    ]
+    if crowd is not None:
+        over = base.boxes(polygons, tips, np.arange(len(polygons)))
+        blocks.append(
+            base.figure(
+                under,
+                over,
+                "Close-up of the busiest group of boxes",
+                focus=polygons[crowd],
+                height=440,
+            )
+        )
+        blocks.append(Text("A close-up of the busiest group of boxes.", quiet=True))
+    return Section("Where", blocks)
+
+
+def _crowd(forecast: Forecast, area: shapely.Geometry) -> np.ndarray | None:
+    """The heaviest group of neighbouring boxes, when the whole map is too wide to read them."""
+    boxes, (west, south, east, north) = forecast.boxes, area.bounds
+    if max(east - west, north - south) < 40 * boxes.side:
+        return None
+    top = slice(0, 200)
+    near = np.hypot(boxes.x[top, None] - boxes.x, boxes.y[top, None] - boxes.y) < 6 * boxes.side
+    crowd = near[np.argmax(near @ forecast.expected)]
+    return np.flatnonzero(crowd) if crowd.sum() >= 4 else None
+
+
+def boxes_section(boxes: pl.DataFrame, *, monthly: bool) -> Section:
+    columns: Columns = {
+        "rank": ("#", "d"),
+        "streets": ("Streets", ""),
+        "zone": ("Zone", ""),
+        "expected": ("Expected", ".2f"),
+        "probability": ("Chance of any", phrases.chance),
+        "recent": ("Last month" if monthly else "Last 4 weeks", ",.0f"),
+        "last_year": ("Last year", ",.0f"),
+        "reason": ("Why", ""),
+    }
+    unnamed = {"streets": not boxes["streets"].count(), "zone": (boxes["zone"] == UNKNOWN).all()}
+    shown = {name: column for name, column in columns.items() if not unnamed.get(name)}
+    return Section("The boxes, ranked", [Table.of(boxes, shown, linked=True)])

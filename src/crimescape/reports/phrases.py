@@ -1,0 +1,35 @@
+"""Numbers and dates as a reader would say them."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+
+def about(number: float) -> str:
+    return f"{number:,.0f}" if number >= 10 else f"{number:.1f}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
+
+
+def chance(probability: float) -> str:
+    """Never rounds to a certainty."""
+    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def day(when: date) -> str:
+    return f"{when:%a} {when.day} {when:%b %Y}"
+
+
+def period(start: date, end: date) -> str:
+    """Names the last day inside the period, as people do, although `end` is exclusive."""
+    last = end - timedelta(1)
+    return day(start) if last == start else f"{day(start)} to {day(last)}"
+
+
+def joined(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('x') else 's'}"

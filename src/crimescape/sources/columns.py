@@ -1,0 +1,157 @@
+"""Give a table's columns their roles, by name and checked against the values."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from crimescape.errors import InputError, listing
+from crimescape.sources import vocabulary as v
+from crimescape.sources.numbers import read_numbers
+from crimescape.sources.positions import PositionColumns, choose_position
+from crimescape.sources.tables import NotATableError, Table, as_text
+from crimescape.sources.time_columns import Moment, TimeColumns, choose_time
+
+MOMENTS: tuple[Moment, ...] = ("time", "end_time", "reported")
+LABELS = ("id", "location_type", "category", "area", "count", "street")
+ROLES = (*MOMENTS, "x", "y", *LABELS)
+NO_COLUMN = "none"
+
+
+@dataclass(frozen=True)
+class Columns:
+    times: dict[Moment, TimeColumns]
+    position: PositionColumns | None
+    labels: dict[str, str]
+    kept: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        """Every column that is read."""
+        times = [name for columns in self.times.values() for name in columns.names]
+        position = self.position.names if self.position else []
+        return list(dict.fromkeys([*times, *position, *self.labels.values(), *self.kept]))
+
+    def describe(self) -> dict[str, str]:
+        times = {moment: " + ".join(columns.names) for moment, columns in self.times.items()}
+        position = {"position": str(self.position)} if self.position else {}
+        kept = {"kept": ", ".join(self.kept)} if self.kept else {}
+        return {**times, **position, **self.labels, **kept}  # type: ignore[dict-item]
+
+
+def option_for(role: str) -> str:
+    return f"--{role.removesuffix('_time').replace('_', '-')}-column"
+
+
+def choose_columns(table: Table, named: Mapping[str, str], keep: Sequence[str]) -> Columns:
+    """`named` maps roles to the user's columns, joined by `+` for a time, or to `none`."""
+    if table.sample.is_empty():
+        raise NotATableError(f"{table.name} has a header but no rows.")
+    times = _times(table, named)
+    position = position_columns(table, named)
+    taken = set(Columns(times, position, {}).names)
+    labels = {
+        role: table.require(named[role], option_for(role))
+        for role in LABELS
+        if named.get(role, NO_COLUMN).lower() != NO_COLUMN
+    }
+    for role in LABELS:
+        free = [name for name in table.columns if name not in {*taken, *labels.values()}]
+        if role not in named and (found := choose_label(table.sample, free, role)):
+            labels[role] = found
+    return Columns(times, position, labels, [table.require(name, "--keep") for name in keep])
+
+
+def _times(table: Table, named: Mapping[str, str]) -> dict[Moment, TimeColumns]:
+    times: dict[Moment, TimeColumns] = {}
+    for moment in MOMENTS:
+        if moment not in named:
+            found = choose_time(table.sample, moment, table.name)
+        elif named[moment].lower() == NO_COLUMN:
+            found = None
+        else:
+            parts = [named[moment]] if table.find(named[moment]) else named[moment].split("+")
+            found = TimeColumns.from_names(
+                [table.require(p.strip(), option_for(moment)) for p in parts]
+            )
+        if found:
+            times[moment] = found
+    if "time" not in times and "reported" in times:
+        table.notes.append(
+            f"{table.name} does not say when incidents happened, so the report time is used."
+        )
+        times["time"] = times.pop("reported")
+    if "time" not in times:
+        raise NotATableError(
+            f"{table.name} has no column of dates among {listing(table.columns, 60)}. "
+            "Name it with --time-column."
+        )
+    return times
+
+
+def position_columns(table: Table, named: Mapping[str, str]) -> PositionColumns | None:
+    given = [named[axis] for axis in "xy" if axis in named]
+    if not given:
+        return choose_position(table)
+    if NO_COLUMN in map(str.lower, given):
+        return None
+    if len(given) == 1:
+        raise InputError("Give --x-column and --y-column together.")
+    return PositionColumns(*(table.require(named[axis], option_for(axis)) for axis in "xy"))
+
+
+def _is_wording(values: pl.Series) -> bool:
+    return values.str.contains(r"\p{L}{2}").sum() > len(values) / 2
+
+
+def _is_label(values: pl.Series) -> bool:
+    """Words that repeat, as categories do and free text does not."""
+    repeats = len(values) < 100 or values.n_unique() < 0.7 * len(values)
+    return _is_wording(values) and repeats and values.str.len_chars().sum() < 100 * len(values)
+
+
+def _is_category(values: pl.Series) -> bool:
+    if v.rank(values.name, v.CATEGORY) == len(v.CATEGORY) - 1:
+        # A description may be a narrative that names people, however few the rows.
+        return _is_label(values) and values.n_unique() < 0.7 * len(values)
+    return _is_label(values) and not v.matches(values.name, v.NOT_A_CATEGORY)
+
+
+def _is_count(values: pl.Series) -> bool:
+    return (read_numbers(values)[0] % 1 == 0).sum() > 0.9 * len(values)
+
+
+def _is_id(values: pl.Series) -> bool:
+    # Excel turns long numbers into 2.02E+11, under which different incidents would be one.
+    return (
+        values.n_unique() > min(0.3 * len(values), len(values) - 9)
+        and not values.str.contains(r"^\d[.,]\d+E\+\d+$").any()
+    )
+
+
+_RULES: dict[str, tuple[Sequence[str], Callable[[pl.Series], bool]]] = {
+    "id": (v.ID, _is_id),
+    "location_type": (v.LOCATION_TYPE, _is_label),
+    "category": (v.CATEGORY, _is_category),
+    "area": (v.AREA, lambda values: values.str.len_chars().sum() < 60 * len(values)),
+    "count": (v.COUNT, _is_count),
+    "street": (v.ADDRESS, _is_wording),
+}
+
+
+def choose_label(sample: pl.DataFrame, names: Sequence[str], role: str) -> str | None:
+    patterns, fits = _RULES[role]
+    ranks = {n: v.rank(n, patterns) for n in names if not v.matches(n, v.PERSONAL)}
+    ranked = sorted(
+        (n for n, rank in ranks.items() if rank is not None), key=lambda n: ranks[n] or 0
+    )
+    values = {name: as_text(sample[name]).drop_nulls() for name in ranked}
+    fitting = [name for name in ranked if len(values[name]) and fits(values[name])]
+    if role == "area":  # a name serves better than its code, and a full column than a patchy one
+        fitting.sort(
+            key=lambda n: (len(values[n]) < len(sample) / 2, ranks[n], not _is_wording(values[n]))
+        )
+    # A month of anti-social behaviour has no ids, and a coded offence is still a category.
+    plain = [n for n in ranked if ranks[n] == 0 and role == "category"]
+    blank = [n for n in ranked if role == "id" and not len(values[n])]
+    return next(iter(fitting + plain + blank), None)

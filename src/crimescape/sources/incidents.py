@@ -1,0 +1,306 @@
+"""One table of raw rows into tidy incidents, with every row accounted for."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from crimescape.errors import AmbiguousInputError, InputError, listing
+from crimescape.geo.projection import LON_LAT
+from crimescape.sources import times
+from crimescape.sources import vocabulary as v
+from crimescape.sources.columns import Columns, choose_columns
+from crimescape.sources.dates import DateOrder, order_evidence, prepare_stamps, written_days
+from crimescape.sources.delimited import OVERFLOW
+from crimescape.sources.numbers import read_numbers
+from crimescape.sources.positions import read_positions
+from crimescape.sources.street_names import street_names
+from crimescape.sources.tables import BLANKS, ROW, SHEET, Table, as_text, clean_text, per_value
+from crimescape.sources.where import Condition
+
+KEPT_PREFIX = "kept_"
+MOST_IN_ONE_ROW = 1_000_000
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read files: what the user said, or what a workspace remembers."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    keep: Sequence[str] = ()
+    crs: str | None = None
+    timezone: str | None = None
+    date_order: DateOrder | None = None
+    where: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One file's incidents. `used` holds only the settings that its rows depended on."""
+
+    name: str
+    rows: pl.DataFrame
+    rejected: pl.DataFrame  # file, row, reason
+    filtered: int
+    columns: Columns
+    used: Reading
+    fingerprint: str
+    notes: list[str]
+
+    @property
+    def rows_read(self) -> int:
+        return len(self.rows) + len(self.rejected) + self.filtered
+
+
+class UnsettledOrderError(AmbiguousInputError):
+    """Day and month could be either way round; another file of the import may show which."""
+
+
+def kept_name(column: str) -> str:
+    return KEPT_PREFIX + v.words(column).replace(" ", "_")
+
+
+def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
+    with ThreadPoolExecutor(1) as pool:
+        digest = pool.submit(table.digest)
+        columns = _columns(table, given, remembered)
+        conditions = [Condition.parse(text) for text in given.where]
+        raw = _load(table, columns, conditions)
+        order = _date_order(table, raw, columns, given, remembered)
+        rows, zone = _times(
+            table, raw, columns, order or "mdy", given.timezone or remembered.timezone
+        )
+        crs = None
+        if columns.position:
+            lon, lat, crs = read_positions(
+                raw, columns.position, table, crs=given.crs, remembered_crs=remembered.crs
+            )
+            rows = rows.with_columns(
+                pl.Series("lon", lon).fill_nan(None), pl.Series("lat", lat).fill_nan(None)
+            )
+        rows = rows.with_columns(_labels(raw, columns))
+        passed = _passing(table, raw, rows, columns, conditions)
+        rows, rejected, filtered = _account(table, raw, rows, passed)
+        own_crs = None if crs in {LON_LAT, table.crs} else crs
+        used = Reading(given.columns, columns.kept, own_crs, zone, order, given.where)
+        settings = json.dumps([columns.describe(), crs, zone, order, sorted(given.where)])
+        fingerprint = hashlib.sha256((digest.result() + settings).encode()).hexdigest()
+    return Batch(table.name, rows, rejected, filtered, columns, used, fingerprint, table.notes)
+
+
+def _columns(table: Table, given: Reading, remembered: Reading) -> Columns:
+    def applies(names: str) -> bool:
+        parts = [names] if table.find(names) else names.split("+")
+        by_number = any(part.strip().isdecimal() for part in parts)
+        found = all(table.find(part.strip()) for part in parts)
+        return names.lower() == "none" or (found and not (by_number and table.has_header))
+
+    named = {role: names for role, names in remembered.columns.items() if applies(names)}
+    if ("x" in named) != ("y" in named) and "none" not in (named.get("x"), named.get("y")):
+        named = {role: names for role, names in named.items() if role not in "xy"}
+    keep = [*given.keep, *filter(applies, remembered.keep)]
+    columns = choose_columns(table, {**named, **given.columns}, keep)
+    if not table.has_header and "category" not in columns.labels:
+        table.notes.append(
+            f"{table.name} has no header. Give the numbers of further columns with "
+            "--category-column, --area-column and --id-column."
+        )
+    return Columns(columns.times, columns.position, columns.labels, sorted(set(columns.kept)))
+
+
+def _role_named(condition: Condition, table: Table, columns: Columns) -> str | None:
+    """The tidy column that a condition is about, if it is not about a raw one."""
+    column = table.find(condition.column)
+    for moment, parts in columns.times.items():
+        if column is not None and column == parts.date:
+            return moment
+    roles = {*columns.times, *columns.labels, *(("lon", "lat") if columns.position else ())}
+    return (
+        condition.column.lower() if column is None and condition.column.lower() in roles else None
+    )
+
+
+def _load(table: Table, columns: Columns, conditions: Sequence[Condition]) -> pl.DataFrame:
+    """Only the columns needed. Those of dates come prepared, and repeating text comes coded."""
+    tested = [
+        table.require(condition.column, "--where")
+        for condition in conditions
+        if not _role_named(condition, table, columns)
+    ]
+    bookkeeping = [name for name in (ROW, SHEET, OVERFLOW) if name in table.schema]
+    names = list(dict.fromkeys([*columns.names, *tested, *bookkeeping]))
+    dates = {parts.date for parts in columns.times.values() if parts.date}
+    varied = {
+        *dates,
+        columns.labels.get("id"),
+        *(columns.position.names if columns.position else ()),
+    }
+    coded = [name for name in names if table.schema[name] == pl.String and name not in varied]
+    raw = table.collect(
+        lambda rows: rows.select(names).with_columns(pl.col(coded).cast(pl.Categorical))
+    )
+    return raw.with_columns(prepare_stamps(raw[name]) for name in dates)
+
+
+def _date_order(
+    table: Table, raw: pl.DataFrame, columns: Columns, given: Reading, remembered: Reading
+) -> DateOrder | None:
+    """None when no date depends on it."""
+    dates = [parts.date for parts in columns.times.values() if parts.date]
+    texts = [text for name in dates for text in written_days(raw[name])]
+    evidence = order_evidence(texts)
+    if not any(evidence.values()):
+        return None
+    if given.date_order:
+        other: DateOrder = "dmy" if given.date_order == "mdy" else "mdy"
+        if len(evidence[other]) > max(len(evidence[given.date_order]), 0.02 * len(texts)):
+            raise InputError(
+                f"--date-order {given.date_order} does not fit {table.name}, which has the date "
+                f"{evidence[other][0]!r}. Give --date-order {other}."
+            )
+        return given.date_order
+    others = [n for n in table.columns if v.matches(n, v.DATE) and not v.matches(n, v.PERSONAL)]
+    order = (
+        times.order_shown_by(texts, table.name)
+        or times.order_shown_beside(table.sample, dates[0])
+        or times.order_shown_by(
+            (t for n in others for t in written_days(prepare_stamps(table.sample[n]))), table.name
+        )
+        or remembered.date_order
+    )
+    if order is None:
+        raise UnsettledOrderError(
+            f"{table.name}: in dates such as {evidence['either'][0]!r}, day and month could be "
+            "either way round. Give --date-order mdy or --date-order dmy."
+        )
+    return order
+
+
+def _times(
+    table: Table, raw: pl.DataFrame, columns: Columns, order: DateOrder, zone: str | None
+) -> tuple[pl.DataFrame, str | None]:
+    """The times, and the zone if any of them depended on it."""
+    stamps = {moment: times.stamps_of(raw, parts, order) for moment, parts in columns.times.items()}
+    column = columns.times["time"].date
+    if zone is None and column and times.is_marked_utc(stamps["time"]):
+        if not times.hour_column_agrees(table.sample, column, order):
+            raise AmbiguousInputError(
+                f"{table.name}: the times in {column!r} are marked UTC, which some publishers "
+                "write on local times. If they are UTC, give the city's zone, as in --timezone "
+                "America/New_York. If they are local, give --timezone as-written."
+            )
+        zone = times.AS_WRITTEN
+    local = {
+        m: times.local_times(raw, parts, stamps[m], zone) for m, parts in columns.times.items()
+    }
+    rows = local.pop("time").with_columns(frame["time"].alias(m) for m, frame in local.items())
+    return rows, zone if any(each["offset"].count() for each in stamps.values()) else None
+
+
+def _tidy_text(values: pl.Series) -> pl.Series:
+    text = pl.first().str.replace_all(r"[\s\x00]+", " ").str.normalize("NFC")
+    text = text.str.replace(r"^'([=+\-@])", "${1}")  # as a spreadsheet export guards formulas
+    return values.to_frame().select(clean_text(text)).to_series().cast(pl.Categorical)
+
+
+def _labels(raw: pl.DataFrame, columns: Columns) -> list[pl.Series]:
+    labels = [
+        per_value(raw[name], _tidy_text).alias(kept_name(name))
+        for name in columns.kept
+        if raw[name].dtype != pl.Struct
+    ]
+    for role, name in columns.labels.items():
+        if role == "id":
+            labels.append(_ids(as_text(raw[name])))
+        elif role == "count":
+            counts = per_value(raw[name], lambda texts: read_numbers(texts)[0])
+            whole = (pl.first() % 1 == 0) & (pl.first().abs() <= MOST_IN_ONE_ROW)
+            usable = counts.to_frame().select(pl.when(whole).then(pl.first()).cast(pl.Int32))
+            labels.append(usable.to_series().alias(role))
+        elif role == "street":
+            streets = per_value(raw[name], lambda texts: _tidy_text(street_names(texts)))
+            labels.append(streets.alias(role))
+        else:
+            labels.append(per_value(raw[name], _tidy_text).alias(role))
+    return labels
+
+
+def _ids(ids: pl.Series) -> pl.Series:
+    ids = ids.str.strip_chars().alias("id")
+    if ids.str.ends_with(".0").sum() == ids.count():  # whole numbers that passed through floats
+        ids = ids.str.strip_suffix(".0")
+    # Long ids cannot be placeholders such as N/A, and there may be millions of them.
+    has_short = (ids.str.len_bytes() <= max(map(len, BLANKS))).any()
+    return ids.to_frame().select(clean_text(pl.first())).to_series() if has_short else ids
+
+
+def _passing(
+    table: Table,
+    raw: pl.DataFrame,
+    rows: pl.DataFrame,
+    columns: Columns,
+    conditions: Sequence[Condition],
+) -> pl.Series:
+    passed = pl.repeat(True, len(raw), eager=True)
+    for condition in conditions:
+        role = _role_named(condition, table, columns)
+        values = rows[role] if role else raw[table.require(condition.column, "--where")]
+        passes = values.to_frame().select(condition.test(pl.first(), values.dtype)).to_series()
+        if not passes.any():
+            table.notes.append(
+                f"No row of {table.name} has {condition}{_examples(values, columns)}."
+            )
+        passed &= passes
+    return passed
+
+
+def _examples(values: pl.Series, columns: Columns) -> str:
+    if values.dtype.is_temporal():
+        return f"; it runs from {values.min()!s} to {values.max()!s}"
+    shareable = {
+        r: n for r, n in columns.labels.items() if r in {"category", "area", "location_type"}
+    }
+    if values.name not in {*shareable, *shareable.values(), *columns.kept}:
+        return ""  # any other column may be about people
+    return f"; it has {listing(as_text(values).drop_nulls().unique().sort())}"
+
+
+def _account(
+    table: Table, raw: pl.DataFrame, rows: pl.DataFrame, passed: pl.Series
+) -> tuple[pl.DataFrame, pl.DataFrame, int]:
+    """Split the rows into usable, rejected and filtered. Empty rows are none of these."""
+    spilt = (
+        raw[OVERFLOW].is_not_null()
+        if OVERFLOW in raw.columns
+        else pl.repeat(False, len(raw), eager=True)
+    )
+    if spilt.any():
+        spilt = per_value(raw[OVERFLOW], lambda texts: texts.str.strip_chars() != "").fill_null(
+            False
+        )
+    no_count = pl.col("count").is_null() if "count" in rows.columns else pl.lit(False)
+    reason = rows.select(
+        pl.when(pl.lit(spilt)).then(pl.lit("more cells than the header has"))
+        .when(pl.col("time").is_null()).then(pl.lit("no usable time"))
+        .when(no_count).then(pl.lit("no usable count"))
+        .cast(pl.Categorical)
+    ).to_series()  # fmt: skip
+    bad = reason.is_not_null()
+    is_row = ~bad | True
+    if bad.any():
+        numbered = table.collect(lambda frame: frame.select(table.is_empty()))
+        is_row = ~numbered.to_series()
+    where = pl.lit(table.name) + (
+        ", sheet " + pl.col(SHEET).cast(pl.String) if SHEET in raw.columns else ""
+    )
+    rejected = raw.with_columns(pl.Series("\0reason", reason)).filter(
+        bad & is_row & (passed | spilt)
+    )
+    rejected = rejected.select(
+        file=where, row=pl.col(ROW), reason=pl.col("\0reason").cast(pl.String)
+    )
+    usable = rows if (passed & ~bad).all() else rows.filter(passed & ~bad)
+    return usable, rejected, int(is_row.sum()) - len(usable) - len(rejected)

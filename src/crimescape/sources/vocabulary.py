@@ -1,0 +1,120 @@
+"""What column names mean, in English, Spanish, Portuguese, French, German, Italian and Dutch.
+
+Patterns apply to `words(name)`. Where a role has several, the earlier is the better.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> str:
+    """`DATE_OCC`, `dateOcc` and ` Date Occ ` all become `date occ`."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).replace("#", " number ")
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def squashed(name: str) -> str:
+    """A key under which different spellings of one column's name are equal."""
+    return words(name).replace(" ", "")
+
+
+def rank(name: str, patterns: Sequence[str]) -> int | None:
+    """The place of the first pattern that the name matches."""
+    return next((i for i, pattern in enumerate(patterns) if re.search(pattern, words(name))), None)
+
+
+def matches(name: str, pattern: str) -> bool:
+    return re.search(pattern, words(name)) is not None
+
+
+# Columns about people never get a role, whatever else their names suggest.
+PERSONAL = (
+    r"\b(vict?|susp|perp|dob|age|sex|race|nom|nombre|nome|edad|idade|sexo|home|badge|ssn)\b"
+    r"|victim|vitima|suspect|offender|arrestee|complainant|caller|witness|officer|person\b|owner"
+    r"|birth|gender|ethnic|descent|phone|e ?mail|(first|last|full|sur) ?name|opfer|geburt"
+    r"|nacimiento|nascimento|naissance|narrative|\bnotes?\b|comment|remark"
+)
+
+DATE = r"date|\bdat\b|\bdt\b|dttm|time|stamp|datum|fecha|\bdata|when|\bday\b|month|zeit|occur|jour"
+CLOCK = r"time|\btm\b|hour|\bhr\b|hora|heure|zeit|stunde|\bora\b|tijd|\buur\b"
+HOUR = r"hour|\bhr\b|stunde|\buur\b"
+MINUTE = r"minut|\bmin\b"
+YEAR = r"year|\byr\b|\bano\b|\banio\b|annee|jahr|\banno\b|jaar"
+MONTH = r"month|\bmo\b|\bmes\b|\bmois\b|monat|\bmese\b|maand"
+DAY = r"day$|\bday of month|\bdia\b|\bjour\b|\btag\b|giorno|\bdag\b"
+WEEKDAY = r"week|\bdow\b|semana|semaine|wochentag"
+
+REPORTED = (
+    r"report|\brptd?\b|\brep\b|receiv|creat|enter|\bentry|record|angelegt|meld|anzeige|denuncia"
+    r"|registr|comunica|declar|signal|plainte"
+)
+ENDED = r"\b(to|end|ende|bis|fin|fim|fine|eind|until|last|latest|hasta)\b|^end|end$|^to(date|time)"
+CLERICAL = (
+    r"updat|modif|edit|coded|clos|clear|dispos|arrest|load|export|extract|publi|approv|\bas of\b"
+    r"|status|court|arriv|refresh|actualiz|atualiz|\bdue\b"
+)
+OCCURRED = (
+    r"occ|commit|tatzeit|hecho|\bfaits?\b|ocorr|\bfato\b|pleeg",
+    r"incident|offen[cs]e|crime|event",
+)
+STARTED = r"start|\bfrom\b|\bfr\b|begin|first|earliest|anfang|\bvon\b|inicio|debut"
+
+LONGITUDE = r"longitud|\b(lon|long|lng)\b|laengengrad|langengrad"
+LATITUDE = r"latitud|\blat\b|breitengrad"
+EASTING = r"\bx\b|^x(coord|block|pos)|(coord|point|geo|map|utm)x$|easting|rechtswert|\beast\b"
+NORTHING = r"\by\b|^y(coord|block|pos)|(coord|point|geo|map|utm)y$|northing|hochwert|\bnorth\b"
+POINT = r"geom|point|locat|coord|lat|posi|wkt|shape"
+
+_OFFENCE = (
+    r"(offen[cs]es?|ofns|crimes?|crm|delitos?|delikt|infraction|reato|misdrijf|straftat|ucr|nibrs)"
+)
+CATEGORY = (
+    rf"primary ?type|{_OFFENCE} ?(type|category)|^category$|(incident|event) ?(type|category)",
+    rf"^{_OFFENCE}$|{_OFFENCE}.*(desc|name|text|group)|(type|tipo|art).*{_OFFENCE}",
+    rf"^(type|tipo|categor\w+|kategorie|nature\w*|rubrica|mci)$|{_OFFENCE}|call ?type",
+    r"categor|kategorie|classification|\bnature|problem|\bcharge|general code|case type",
+    r"^(incident )?(descript\w*|descr?|descripcion|descricao|beschreibung)$",
+)
+LOCATION_TYPE = (
+    r"(loc\w*|prem\w*|place|property|scene|venue) ?(typ|categ)|premis\w* desc|location ?desc",
+    r"^premises?$|tipo ?(de )?(local|lugar)|type de lieu|tatortlichkeit|ortlichkeit",
+)
+NOT_A_CATEGORY = r"outcome|status|weapon|\blaw\b|resolution|\bflag|attempt|\batpt|locat|prem"
+AREA = (
+    r"^area( ?name)?$|^(police |pd ?)?(district|division)( ?name)?$|^boro(ugh)?( nm| name)?$",
+    r"^(police )?precinct|\bpct\b|neighbou?rhood|\bzone\b|\bsector\b|\bcircle\b",
+    r"district|division|bezirk|distrito|alcaldia|comuna|bairro|barrio|quartier|arrondissement"
+    r"|stadtteil|\bwijk|\bpdq\b|delegac|suburb",
+    r"\bward\b|\bbeat\b|community area|[lm]soa name|police station|colonia|\bbuurt",
+    r"\b([lm]soa|lor|area|region|city|town|county)\b|tract"
+    r"|municip|commune|gemeinde|post ?code|\bzip",
+)
+_RECORD = (
+    r"(incide?nt|crime|offen[cs]e|event|complaint|cmplnt|occurrence|case|report|dr|call|record|inc)"
+)
+ID = (
+    r"^(id|uid|guid|uuid|unique ?(id|key))$",
+    rf"^{_RECORD} ?(unique |report )?(id|number|num|no|nr|key|ref\w*)$",
+    r"^(complaint|ccn|case|incident|ref|reference|folio|aktenzeichen|vorgangsnummer|expediente"
+    r"|num bo|numero( \w+)*|identifiant|identifier|persistent id)$",
+)
+COUNT = (r"^((offen[cs]e|crime|incident) ?)?counts?$|^(anzahl|cantidad|quantidade|aantal)$",)
+ADDRESS = (
+    r"^(street|street ?name|hundred ?block|block|block ?address|rue|calle|strasse|logradouro)$",
+    r"^(incident |street )?(address|location)$|adresse|direccion|endereco|intersection",
+    r"street$|address",
+)
+
+_ALL = "|".join([
+    DATE, CLOCK, YEAR, LONGITUDE, LATITUDE, EASTING, NORTHING, "amenity|fclass|^name$",
+    *CATEGORY, *AREA, *ID, *COUNT, *ADDRESS,
+])  # fmt: skip
+
+
+def is_known(name: str) -> bool:
+    """Whether a cell reads like the name of a column that has a role."""
+    return 0 < len(name) <= 60 and len(words(name).split()) <= 6 and matches(name, _ALL)

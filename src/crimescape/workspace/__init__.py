@@ -1,0 +1,1 @@
+"""The stored tables and settings of one study area."""

@@ -1,0 +1,153 @@
+"""One version of a workspace, opened for analysis."""
+
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape.arrays import Floats
+from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.geo.area import StudyArea, derive_area
+from crimescape.geo.projection import LON_LAT, project_shapes, utm_zone
+from crimescape.sources.files import PathLike
+from crimescape.sources.incidents import KEPT_PREFIX
+from crimescape.sources.offences import is_left_out
+from crimescape.sources.vocabulary import squashed
+from crimescape.sources.where import Condition, keys_of
+from crimescape.workspace.coverage import daily_totals
+from crimescape.workspace.journal import settings_of, standing_imports
+from crimescape.workspace.layers import read_boundary
+from crimescape.workspace.store import Store
+
+ALL = "all"
+
+
+class View:
+    def __init__(self, folder: PathLike) -> None:
+        self.store = Store.existing(folder)
+        self.imports = standing_imports(self.store)
+        self.settings = settings_of(self.imports)
+
+    @cached_property
+    def crs(self) -> str:
+        """The workspace's system of metres."""
+        if self.settings.crs:
+            return self.settings.crs
+        if (boundary := read_boundary(self.store)) is not None:
+            return utm_zone(*boundary.centroid.coords[0])
+        self.require_incidents()
+        raise TooLittleDataError(
+            "No incident in the workspace has a position, so nothing can be mapped. If the file "
+            "has coordinates, name them with --x-column and --y-column."
+        )
+
+    @cached_property
+    def boundary(self) -> shapely.Geometry | None:
+        shape = read_boundary(self.store)
+        return (
+            None if shape is None else shapely.make_valid(project_shapes(shape, LON_LAT, self.crs))
+        )
+
+    @cached_property
+    def daily(self) -> pl.DataFrame:
+        self.require_incidents()
+        return daily_totals(self.store.scan())
+
+    @cached_property
+    def categories(self) -> list[str]:
+        found = self.store.scan().select(pl.col("category").drop_nulls().unique().sort())
+        return found.collect().to_series().to_list()
+
+    def require_incidents(self) -> None:
+        if not self.store.files():
+            raise TooLittleDataError(
+                f"{self.store.folder} holds no incidents. Add some with `crimescape ingest FILE`."
+            )
+
+    def incidents(self, before: date | None = None) -> pl.LazyFrame:
+        """The stored rows, with a ledger's retractions taken off the entries that they retract."""
+        rows = self.store.scan()
+        rows = rows if before is None else rows.filter(pl.col("time") < before)
+        if not self.settings.ledger:
+            return rows.filter(pl.col("count") > 0)
+        # A retraction may correct the time or place, so it goes by id where there is one.
+        place = pl.when(pl.col("id").is_null()).then(pl.struct("time", "lon", "lat", "area").hash())
+        entry, count = ["id", "category", place], pl.col("count")
+        retracted = -count.clip(upper_bound=0).sum().over(entry)
+        left = count.clip(lower_bound=0).cum_sum().over(entry) - retracted
+        return rows.with_columns(count=pl.min_horizontal(count, left)).filter(count > 0)
+
+    def study_area(self, x: Floats, y: Floats) -> StudyArea:
+        """The boundary; without one, an outline of these points."""
+        if self.boundary is not None:
+            return StudyArea(self.boundary, derived=False)
+        if not np.isfinite(x).any():
+            raise TooLittleDataError("Too little data: none of these incidents has a position.")
+        return derive_area(x, y)
+
+    def named_categories(self, wanted: Sequence[str]) -> list[str] | None:
+        """The stored spellings of the categories that the user typed; None stands for all."""
+        stored = dict(zip(keys_of(self.categories), self.categories, strict=True))
+        keys = keys_of(list(wanted))
+        if not keys or (ALL in keys and ALL not in stored):
+            return None
+        for name, key in zip(wanted, keys, strict=True):
+            if key not in stored:
+                near = [category for other, category in stored.items() if key in other]
+                raise InputError(
+                    f"--category {name!r} matches nothing. The workspace has "
+                    f"{listing(dict.fromkeys(near + self.categories), 40)}."
+                )
+        return sorted({stored[key] for key in keys})
+
+    def left_out(self, named: Sequence[str] | None) -> list[str]:
+        """The categories that a forecast must not use, as its target or as a signal."""
+        return [name for name in self.categories if is_left_out(name) and name not in (named or ())]
+
+    def column(self, name: str, option: str) -> str:
+        """A stored column, from its own name or the name that it had in the files."""
+        stored = self.store.schema
+        known = {squashed(c.removeprefix(KEPT_PREFIX)): c for c in reversed(stored)}
+        known = {
+            squashed(own): role
+            for role, own in self.settings.column_names.items()
+            if role in stored
+        } | known
+        column = name if name in stored else known.get(squashed(name))
+        if column is None:
+            raise InputError(
+                f"{option}: no stored column is named {name!r}. There are "
+                f"{listing(c.removeprefix(KEPT_PREFIX) for c in stored)}. To store another, import "
+                "again with --keep."
+            )
+        return column
+
+    def column_of(self, condition: str) -> str:
+        return self.column(Condition.parse(condition).column, "--where")
+
+    def where(self, texts: Sequence[str]) -> pl.Expr:
+        """True for rows that meet every condition. One that no row meets is an error."""
+        tests = [pl.lit(True)]
+        for condition in map(Condition.parse, texts):
+            column = self.column(condition.column, "--where")
+            kind = self.store.schema[column]
+            tests.append(condition.test(pl.col(column), kind))
+            if not self.store.scan().select(tests[-1].any()).collect().item():
+                values = (
+                    self.store.scan()
+                    .select(pl.col(column).drop_nulls().unique().sort())
+                    .collect()
+                    .to_series()
+                )
+                has = (
+                    listing(values)
+                    if kind == pl.String or values.is_empty()
+                    else f"values from {values[0]} to {values[-1]}"
+                )
+                raise InputError(
+                    f"--where {str(condition)!r} matches nothing. The column has {has}."
+                )
+        return pl.all_horizontal(tests)

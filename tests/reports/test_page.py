@@ -1,0 +1,74 @@
+import re
+
+import polars as pl
+import pytest
+
+import crimescape
+
+HOSTILE = "</script><img src=x onerror=document.title='hacked'>"
+
+
+@pytest.fixture(scope="module")
+def report(city, tmp_path_factory):
+    rows = city.truth.incidents.with_columns(
+        pl.col("offence").replace({"Robbery": HOSTILE}),
+        district="<a href='x'>" + pl.col("district") + "</a>",
+    )
+    out = tmp_path_factory.mktemp("report")
+    return out / "report.html", crimescape.run(rows, category=HOSTILE, periods=5, out=out)
+
+
+@pytest.fixture
+def opened(report, page):
+    page.goto(report[0].as_uri())
+    page.wait_for_selector("body[data-ready]")
+    return page
+
+
+def test_the_report_draws_offline_and_in_order(opened, report):
+    assert opened.errors == []
+    assert opened.requests == [report[0].as_uri()]
+    assert opened.locator("h2").all_inner_texts() == [
+        "Where",
+        "The boxes, ranked",
+        "Does it beat counting?",
+        "What was done to the data",
+    ]
+    assert opened.locator(".linked tbody tr").count() == len(report[1]["boxes"])
+    assert opened.locator(".map .js-fill").count() >= 7
+    assert "derived from where incidents lie" in opened.inner_text("main")
+
+
+def test_users_text_stays_text(opened):
+    assert opened.inner_text("h1") == HOSTILE
+    assert opened.title() != "hacked"
+    assert opened.locator("main img, main a").count() == 0
+
+
+def test_a_row_zooms_the_map_to_its_box(opened):
+    opened.locator(".linked tbody tr").first.press("Enter")
+    opened.wait_for_function(
+        "() => /^\\d+ m$/.test(document.querySelector('.map-scale').textContent)"
+    )
+    assert opened.locator(".map-scale").first.inner_text() in {"100 m", "200 m"}
+
+
+def test_street_tiles_are_asked_for_only_on_a_click(opened):
+    opened.route(
+        "https://**", lambda route: route.fulfill(status=204)
+    )  # nothing leaves the browser
+    with opened.expect_request(re.compile("png$")) as asked:
+        opened.get_by_text("Street map (online)").first.click()
+    z, x, _ = map(int, re.findall(r"/(\d+)", asked.value.url))
+    assert x / 2**z * 360 - 180 == pytest.approx(-27, abs=0.3)
+
+
+def test_it_prints_on_a_few_pages(opened):
+    assert 2 <= len(re.findall(rb"/Type /Page\b", opened.pdf(format="A4"))) <= 4
+
+
+def test_it_fits_a_phone(report, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(report[0].as_uri())
+    page.wait_for_selector("body[data-ready]")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
