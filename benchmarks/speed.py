@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from timing import call, median, peer, product, row
+import towns
+from timing import HERE, call, median, peer, process, product, row
 
 import crimescape
 
@@ -94,7 +95,33 @@ def density(data, work):
     )
 
 
-BENCHMARKS = {function.__name__: function for function in (ingest, hotspots, density)}
+def risk(data, work):
+    town = towns.build(data, work, "cheltenham")
+    table = towns.for_r(town, work / "for-r.csv")
+    for offences, model in ((towns.SIX[2:3], "forest"), (towns.SIX, "auto")):
+        theirs = process("Rscript", HERE / "peers/forest.R", table, work / "r.csv", *offences)
+        options = {"workspace": town, "category": offences, "model": model}
+        name = f"Cheltenham, `{model}`, {len(offences)} of the offences, 10 folds with importance"
+        flags = [f"--category={offence}" for offence in offences]
+        row(
+            f"`risk`, {name}",
+            median(
+                lambda f=flags, m=model: product(
+                    "risk", "-w", town, "--model", m, *f, "--out", work
+                )
+            ),
+            "R randomForest",
+            theirs,
+        )
+        row(
+            f"`score_risk`, {name}",
+            median(lambda o=options: call(lambda: crimescape.score_risk(**o))),
+            "R randomForest",
+            theirs,
+        )
+
+
+BENCHMARKS = {function.__name__: function for function in (ingest, hotspots, density, risk)}
 
 if __name__ == "__main__":
     print("| Job | crimescape | Peer | Peer's cost | Speed-up |\n|---|---|---|---|---|")

@@ -17,7 +17,7 @@ class Cost:
     gigabytes: float | None = None
 
     def __str__(self):
-        memory = f", {self.gigabytes:.1f} GB" if self.gigabytes else ""
+        memory = f", {self.gigabytes:.1f} GB" if (self.gigabytes or 0) > 0.05 else ""
         return f"{self.seconds:.3g} s{memory}"
 
 

@@ -1,5 +1,9 @@
+import json
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from helpers import CITY_END
@@ -82,3 +86,49 @@ def page(browser):
     page.on("pageerror", lambda error: page.errors.append(str(error)))
     yield page
     page.close()
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Start a loopback server from `answer(request) -> (status, body[, headers])`.
+
+    Retries do not sleep; the pauses that they asked for are in `pauses`.
+    """
+    servers, pauses = [], []
+    monkeypatch.setattr("crimescape.sources.web.pause", pauses.append)
+
+    def serve(answer):
+        requests = []
+
+        class Handler(BaseHTTPRequestHandler):
+            def respond(self):
+                url, sent = (
+                    urlsplit(self.path),
+                    self.rfile.read(int(self.headers.get("Content-Length", 0))),
+                )
+                query = dict(parse_qsl(url.query) + parse_qsl(sent.decode()))
+                requests.append(
+                    SimpleNamespace(path=url.path, query=query, headers=self.headers, url=self.path)
+                )
+                status, body, *headers = answer(requests[-1])
+                self.send_response(status)
+                for header in dict(*headers).items():
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
+
+            do_GET = do_POST = respond  # noqa: N815
+
+            def log_message(self, *_):
+                pass
+
+        servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        return SimpleNamespace(
+            url=f"http://127.0.0.1:{server.server_port}", requests=requests, pauses=pauses
+        )
+
+    yield serve
+    for server in servers:
+        server.shutdown()
+        server.server_close()

@@ -7,6 +7,7 @@ from crimescape.errors import (
     AmbiguousInputError,
     CrimescapeError,
     InputError,
+    ServiceError,
     TooLittleDataError,
     WorkspaceError,
 )
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from crimescape.api.layers import add_boundary, add_zones
     from crimescape.api.main_job import demo, run
     from crimescape.api.result import Result
+    from crimescape.api.risk import score_risk, study_risk
+    from crimescape.api.surroundings import add_pois, add_streets
 
 # Imported on first use, so that a command loads only the libraries that it needs.
 _MODULES = {
@@ -29,6 +32,8 @@ _MODULES = {
     "layers": ["add_boundary", "add_zones"],
     "main_job": ["demo", "run"],
     "result": ["Result"],
+    "surroundings": ["add_pois", "add_streets"],
+    "risk": ["score_risk", "study_risk"],
 }
 
 __all__ = [
@@ -37,9 +42,12 @@ __all__ = [
     "Imported",
     "InputError",
     "Result",
+    "ServiceError",
     "TooLittleDataError",
     "WorkspaceError",
     "add_boundary",
+    "add_pois",
+    "add_streets",
     "add_zones",
     "backtest_hotspots",
     "demo",
@@ -49,6 +57,8 @@ __all__ = [
     "list_imports",
     "map_density",
     "run",
+    "score_risk",
+    "study_risk",
     "undo_import",
 ]
 

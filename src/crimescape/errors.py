@@ -23,6 +23,14 @@ class WorkspaceError(CrimescapeError):
     """The workspace is missing, busy, or from a newer version."""
 
 
+class ServiceError(CrimescapeError):
+    """An outside service refused or failed. `status` is its HTTP status, if it gave one."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 def listing(values: Iterable[object], most: int = 25) -> str:
     """Quote the values that exist, for a message about one that does not."""
     names = [repr(str(value)) for value in values]

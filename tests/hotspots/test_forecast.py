@@ -202,3 +202,17 @@ def test_a_stray_in_another_country_is_reported_and_sizes_nothing(workspace):
 def test_mistakes_name_their_fix(options, message, city):
     with pytest.raises(crimescape.CrimescapeError, match=message):
         forecast(city.workspace, **options)
+
+
+def test_boxes_are_named_after_loaded_streets(workspace):
+    crimescape.ingest(few(30, 0), workspace=workspace)
+    lines = {
+        "Long Road": [(9.99, 50), (10.01, 50)],
+        "Short Close": [(10, 50), (10, 50.0002)],
+        "Far Lane": [(10, 50.1), (10.1, 50.1)],
+    }
+    streets = geopandas.GeoDataFrame(
+        {"name": list(lines)}, geometry=list(map(shapely.LineString, lines.values())), crs=4326
+    )
+    crimescape.add_streets(streets, workspace=workspace)
+    assert forecast(workspace, boxes=1)["boxes"]["streets"].item() == "Long Road; Short Close"

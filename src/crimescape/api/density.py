@@ -73,7 +73,7 @@ def map_density(
         f"study area. The bandwidth is {metres:,.0f} m{how}. This describes the past, and is not "
         "a forecast."
     )
-    base = BaseMap.of(view.crs, area, selection.zones, inside)
+    base = BaseMap.of(view, area, selection.zones, inside)
     columns = {
         "share": ("Share of the density", ".0%"),
         "per_square_km": (f"{weight or 'Incidents'} per km² at the edge", ",.1f"),

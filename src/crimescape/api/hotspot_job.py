@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from crimescape.api.checks import one_of, require_between
 from crimescape.api.selection import Selection
-from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.errors import InputError, TooLittleDataError
 from crimescape.features.history import History
 from crimescape.geo.area import StudyArea
 from crimescape.hotspots.forecast import MODELS
@@ -36,8 +37,7 @@ class BoxOptions:
     seed: int
 
     def __post_init__(self) -> None:
-        if self.model not in MODELS:
-            raise InputError(f"--model {self.model!r} is unknown. Choose from {listing(MODELS)}.")
+        one_of("--model", self.model, MODELS)
         if self.boxes is not None and self.per_zone is not None:
             raise InputError("Give --boxes or --per-zone, not both.")
         if self.bandwidth is not None and self.model not in {"kde", "stkde"}:
@@ -60,11 +60,6 @@ class BoxOptions:
                 "Give --horizon 1m, 2m or 3m."
             )
         return horizon
-
-
-def require_between(option: str, value: float | None, low: float, high: float) -> None:
-    if value is not None and not low <= value <= high:
-        raise InputError(f"{option} {value} must be from {low:g} to {high:g}.")
 
 
 @dataclass(frozen=True)

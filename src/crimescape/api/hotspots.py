@@ -15,7 +15,7 @@ from crimescape.geo.contours import Contour, contours
 from crimescape.geo.density import kernel_density
 from crimescape.geo.projection import LON_LAT, project
 from crimescape.hotspots.backtest import Trial, run_backtest, testable_starts
-from crimescape.hotspots.describe import box_table, describe_boxes
+from crimescape.hotspots.describe import STREETS_NAMED, box_table, describe_boxes
 from crimescape.hotspots.forecast import Forecast, fit_forecaster
 from crimescape.hotspots.plain import YEAR, latest
 from crimescape.hotspots.scores import calibration, score_models
@@ -72,7 +72,7 @@ def forecast_hotspots(
         table = describe_forecast(job, forecast)
     share = len(table) * job.box_share
     lead, tiles = where_and_how_many(forecast, table, share), forecast_tiles(forecast, share)
-    base = BaseMap.of(selection.view.crs, job.area, selection.zones, job.incidents)
+    base = BaseMap.of(selection.view, job.area, selection.zones, job.incidents)
     monthly = selection.coverage.resolution == "month"
     sections = [
         map_section(base, forecast, table, recent_heat(past, job)),
@@ -115,6 +115,9 @@ def describe_forecast(job: Job, forecast: Forecast) -> pl.DataFrame:
     table = describe_boxes(
         forecast, job.incidents, monthly=selection.coverage.resolution == "month"
     )
+    if (streets := selection.view.streets) is not None:
+        mapped = streets.names_in(boxes.polygons(), STREETS_NAMED)
+        table = table.with_columns(streets=mapped.fill_null(table["streets"]))
     if job.task.per_zone:
         names = pl.Series(job.records.history.site_zone.names)
         table = table.with_columns(zone=names.gather(forecast.zone))

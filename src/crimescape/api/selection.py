@@ -13,6 +13,7 @@ from crimescape.api.importing import describe_counts
 from crimescape.api.reading import as_list
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.area import StudyArea
+from crimescape.reports import phrases
 from crimescape.sources.times import parse_date
 from crimescape.workspace.coverage import Coverage, find_coverage
 from crimescape.workspace.view import View
@@ -34,6 +35,7 @@ class Selection:
     zones: Zones | None
     warnings: list[str]
     weight: str | None = None
+    also: Sequence[str] = ()  # categories to let in although they are usually left out
 
     @classmethod
     def of(
@@ -45,6 +47,7 @@ class Selection:
         zones: str | None = None,
         *,
         weight: str | None = None,
+        also: Sequence[str] = (),
     ) -> "Selection":
         whole = find_coverage(view.daily)
         day = whole.end if as_of is None else parse_date(as_of, "--as-of")
@@ -79,13 +82,13 @@ class Selection:
             read_zones(view.store, zones, view.crs),
             warnings,
             weight and view.column(weight, "--weight"),
+            also,
         )
 
     @property
     def title(self) -> str:
         names = self.categories or ["All offences" if self.view.categories else "All incidents"]
-        shown = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-        return shown + (f" where {' and '.join(self.where)}" if self.where else "")
+        return phrases.some(names) + (f" where {' and '.join(self.where)}" if self.where else "")
 
     @cached_property
     def left_out(self) -> list[str]:
@@ -101,7 +104,7 @@ class Selection:
             .select(pl.col("category").unique())
         )
         named = asked.collect().to_series().to_list() if about else []
-        return self.view.left_out([*(self.categories or ()), *named])
+        return self.view.left_out([*(self.categories or ()), *self.also, *named])
 
     @cached_property
     def rows(self) -> pl.DataFrame:

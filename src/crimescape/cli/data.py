@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 import crimescape
 from crimescape.cli import options as o
@@ -123,3 +123,62 @@ def export(
         all_columns=all_columns,
     )
     say(f"Wrote {len(rows):,} rows to {out}.")
+
+
+Features = Annotated[list[str] | None, Argument(metavar="FILE...", help="Files, folders or zips.")]
+Overpass = Annotated[bool, Option("--overpass", help="Download the study area from OpenStreetMap.")]
+Replace = Annotated[bool, Option("--replace", help="Drop those stored, and any cached download.")]
+
+
+@add.command()
+def pois(
+    sources: Features = None,
+    workspace: o.Workspace = o.WORKSPACE,
+    overpass: Overpass = False,
+    replace: Replace = False,
+    category: Annotated[str | None, Option(help="One class for every row.")] = None,
+    category_column: Annotated[str | None, o.column("The kind of place.")] = None,
+    x_column: o.XColumn = None,
+    y_column: o.YColumn = None,
+    crs: o.Crs = None,
+    layer: o.Sheet = None,
+) -> None:
+    """Add points of interest: Geofabrik layers, an OpenStreetMap file, or any table of places."""
+    columns = o.named(category=category_column, x=x_column, y=y_column)
+    say(
+        crimescape.add_pois(
+            sources,
+            workspace=workspace,
+            overpass=overpass,
+            replace=replace,
+            category=category,
+            columns=columns,
+            crs=crs,
+            layer=layer,
+        )
+    )
+
+
+@add.command()
+def streets(
+    sources: Features = None,
+    workspace: o.Workspace = o.WORKSPACE,
+    overpass: Overpass = False,
+    replace: Replace = False,
+    name_column: Annotated[str | None, o.column("The street's name.")] = None,
+    crs: o.Crs = None,
+    layer: o.Sheet = None,
+) -> None:
+    """Add street lines, which maps then draw and boxes are named after."""
+    columns = o.named(name=name_column)
+    say(
+        crimescape.add_streets(
+            sources,
+            workspace=workspace,
+            overpass=overpass,
+            replace=replace,
+            columns=columns,
+            crs=crs,
+            layer=layer,
+        )
+    )

@@ -1,12 +1,14 @@
 """The `crimescape` command."""
 
+import gc
 import io
+import os
 import sys
 from typing import Annotated
 
 import typer
 
-from crimescape.cli import data, hotspots
+from crimescape.cli import data, hotspots, risk
 from crimescape.cli.printing import say
 from crimescape.errors import CrimescapeError
 
@@ -16,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks would print rows of the user's data
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (hotspots, data):
+for commands in (hotspots, risk, data):
     app.add_typer(commands.app)
 
 
@@ -41,6 +43,9 @@ def crimescape(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # The product runs its own threads; idle linear-algebra ones only spin and slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # importing the libraries would otherwise set off hundreds of sweeps
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a Windows pipe cannot hold every street name

@@ -6,9 +6,10 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from crimescape.api import defaults
+from crimescape.errors import InputError
 
 _READING, _COLUMNS = "Reading the files", "Naming columns (a name, a number from 1, or none)"
 _WHICH, _BOXES = "Which incidents", "The forecast"
@@ -86,6 +87,14 @@ def column(text: str) -> Any:
     return Option(metavar="COLUMN", help=text, rich_help_panel=_COLUMNS)
 
 
+XColumn = Annotated[str | None, column("Longitude or easting.")]
+YColumn = Annotated[str | None, column("Latitude or northing.")]
+
+
+def named(**columns: str | None) -> dict[str, str]:
+    return {role: name for role, name in columns.items() if name}
+
+
 def _boxes(text: str, **more: Any) -> Any:
     return Option(help=text, rich_help_panel=_BOXES, **more)
 
@@ -117,8 +126,8 @@ def reading(
     ] = None,
     end_column: Annotated[str | None, column("When it ended.")] = None,
     reported_column: Annotated[str | None, column("When it was reported.")] = None,
-    x_column: Annotated[str | None, column("Longitude or easting.")] = None,
-    y_column: Annotated[str | None, column("Latitude or northing.")] = None,
+    x_column: XColumn = None,
+    y_column: YColumn = None,
     category_column: Annotated[str | None, column("The offence.")] = None,
     area_column: Annotated[str | None, column("The district or other area.")] = None,
     id_column: Annotated[str | None, column("The publisher's id.")] = None,
@@ -182,3 +191,16 @@ def sharing(*groups: Callable[..., None]) -> Callable[[Callable[..., None]], Cal
         return call
 
     return decorate
+
+
+def runs_alone(context: Context) -> bool:
+    """Whether a command that has subcommands was itself asked for."""
+    if context.invoked_subcommand is None:
+        return True
+    for name in context.params:
+        source = context.get_parameter_source(name)
+        if source is not None and source.name == "COMMANDLINE":
+            raise InputError(
+                f"Put the options after `{context.invoked_subcommand}`, not before it."
+            )
+    return False

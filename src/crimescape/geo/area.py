@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from crimescape.arrays import Bools, Floats, Ints
-from crimescape.geo.raster import Grid, bounds_of
+from crimescape.geo.raster import Bounds, Grid, bounds_of
 
 SMALLEST_CELL = 200.0
 STRAY_DISTANCE = 50_000.0  # metres from the middle within which nothing is a far stray
@@ -66,14 +66,20 @@ def _squares(grid: Grid, cells: Ints) -> Any:
 
 def far_strays(x: Floats, y: Floats) -> Bools:
     """Points far beyond the rest, such as placeholders and places in another country."""
-    known = np.flatnonzero(np.isfinite(x))
-    if not len(known):
-        return np.ones(len(x), bool)
-    sample = known[:: len(known) // 50_000 + 1]
-    middle = [np.quantile(axis[sample], 0.5, method="lower") for axis in (x, y)]
-    distance = np.maximum(np.abs(x - middle[0]), np.abs(y - middle[1]))
-    usual = np.quantile(distance[sample], 0.9, method="lower")
-    return ~(distance <= max(STRAY_DISTANCE, 4 * usual))
+    west, south, east, north = core_bounds(x, y)
+    return ~((x >= west) & (x <= east) & (y >= south) & (y <= north))
+
+
+def core_bounds(x: Floats, y: Floats) -> Bounds:
+    """The square outside which a point is a far stray; NaN if there are no points."""
+    sample = np.array([x[:: len(x) // 50_000 + 1], y[:: len(x) // 50_000 + 1]])
+    sample = sample[:, np.isfinite(sample[0])]
+    if not sample.size:
+        return np.nan, np.nan, np.nan, np.nan
+    middle = np.quantile(sample, 0.5, axis=1, method="lower")
+    usual = np.quantile(np.abs(sample - middle[:, None]).max(axis=0), 0.9, method="lower")
+    reach = max(STRAY_DISTANCE, 4 * usual)
+    return middle[0] - reach, middle[1] - reach, middle[0] + reach, middle[1] + reach
 
 
 def derive_area(x: Floats, y: Floats) -> StudyArea:

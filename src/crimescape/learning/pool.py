@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
 from typing import TypeVar, cast
 
-from joblib import Parallel, cpu_count, delayed
+import joblib
+import numpy as np
 from threadpoolctl import threadpool_limits
 
+from crimescape.arrays import Floats
 from crimescape.progress import counted
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
+Arrays = dict[str, Floats]
 MOST_WORKERS = 8  # each holds its own working arrays
 
 
@@ -19,9 +24,39 @@ def repeatable() -> AbstractContextManager[object]:
     return cast(AbstractContextManager[object], threadpool_limits(1))
 
 
-def in_parallel(work: Callable[[Job], Done], jobs: Sequence[Job], what: str) -> list[Done]:
-    """Results in the order of `jobs`. Threads share the data, and NumPy lets go of the GIL."""
-    pool = Parallel(min(cpu_count(), MOST_WORKERS), prefer="threads", return_as="generator")
-    with repeatable():
-        results: Iterable[Done] = pool(delayed(work)(job) for job in jobs)
+def in_parallel(
+    work: Callable[[Job], Done], jobs: Sequence[Job], what: str, *, processes: bool = False
+) -> list[Done]:
+    """Results in the order of `jobs`.
+
+    Threads start at once and share the data. `processes` suit long work that holds the GIL.
+    """
+    workers = min(joblib.cpu_count(), MOST_WORKERS, max(len(jobs), 1))
+    backend = (
+        {"backend": "loky", "inner_max_num_threads": 1} if processes else {"backend": "threading"}
+    )
+    with repeatable(), joblib.parallel_config(**backend):
+        pool = joblib.Parallel(workers, return_as="generator")
+        results: Iterable[Done] = pool(joblib.delayed(work)(job) for job in jobs)
         return list(counted(results, what, len(jobs)))
+
+
+def resumably(
+    work: Callable[[Job], Arrays], jobs: Sequence[Job], what: str, folder: Path | None, version: str
+) -> list[Arrays]:
+    """`in_parallel`, keeping each result in `folder` under a hash of its job and `version`."""
+    if folder is None:
+        return in_parallel(work, jobs, what, processes=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{joblib.hash((version, job))}.npz" for job in jobs]
+    waiting = {path: job for path, job in zip(paths, jobs, strict=True) if not path.exists()}
+    in_parallel(partial(_do_and_keep, work), list(waiting.items()), what, processes=True)
+    return [dict(np.load(path)) for path in paths]
+
+
+def _do_and_keep(work: Callable[[Job], Arrays], item: tuple[Path, Job]) -> None:
+    path, job = item
+    draft = path.with_suffix(".part")
+    with draft.open("wb") as stream:
+        np.savez_compressed(stream, allow_pickle=False, **work(job))
+    draft.replace(path)

@@ -106,7 +106,10 @@ def backtest_section(trial: Trial, scores: pl.DataFrame) -> Section:
             "pai": ("PAI", ".1f"),
             "pei": ("PEI*", ".2f"),
             "boxes_hit": ("Boxes with an incident", ".0%"),
-            "gain": ("Model's PAI gain (95% interval)", _gain),
+            "gain": (
+                "Model's PAI gain (95% interval)",
+                lambda gain: phrases.with_interval(*gain.values()),
+            ),
         },
     )
     first, last = trial.forecasts[0], trial.forecasts[-1]
@@ -129,15 +132,6 @@ def backtest_section(trial: Trial, scores: pl.DataFrame) -> Section:
                 quiet=True,
             ),
         ],
-    )
-
-
-def _gain(gain: dict[str, float | None]) -> str:
-    point, low, high = gain.values()
-    return (
-        ""
-        if point is None
-        else f"{point:+.1f}" + ("" if low is None else f" ({low:+.1f} to {high:+.1f})")
     )
 
 

@@ -1,7 +1,7 @@
 """Plotly figures as plain JSON, in one colour-blind-safe style."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -81,3 +81,31 @@ def chart(
         },
     }
     return Figure({"data": list(traces), "layout": styled}, description, height)
+
+
+def ranked_bars(names: Iterable[Any], lengths: Any, description: str, axis: str) -> Figure:
+    """Horizontal bars, the first at the top."""
+    labels = [plain(name).replace("_", " ") for name in names]
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "y": labels,
+        "x": values(lengths, 6),
+        "marker": {"color": ACCENT},
+    }
+    order = {
+        "autorange": "reversed",
+        "type": "category",
+        "dtick": 1,
+        "showgrid": False,
+        "ticksuffix": " ",
+    }
+    return chart(
+        [trace],
+        description,
+        x=axis,
+        height=80 + 19 * len(labels),
+        yaxis=order,
+        xaxis={"showgrid": True},
+        hovermode="closest",
+    )

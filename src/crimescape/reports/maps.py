@@ -13,11 +13,15 @@ from crimescape.arrays import Ints
 from crimescape.geo.area import StudyArea
 from crimescape.geo.contours import Contour
 from crimescape.geo.projection import WEB_MERCATOR, project_shapes
+from crimescape.geo.streets import MAIN_ROADS, PATHS, Streets
 from crimescape.reports.charts import ACCENT, FONT, HEAT, INK, QUIET, Trace, plain, values
 from crimescape.reports.page import Figure
+from crimescape.workspace.view import View
 from crimescape.workspace.zones import UNKNOWN, Zones
 
 MOST_ZONE_LABELS = 40
+MOST_STREET_LINES = 25_000
+_LABEL = {"color": "#3d4854", "size": 10, "shadow": "0 0 2px #fff, 0 0 2px #fff"}
 _DETAIL = 6000  # outlines are simplified to this many steps across the area
 
 
@@ -29,20 +33,74 @@ class BaseMap:
     area: StudyArea
     zones: Zones | None = None
     labels: pl.DataFrame = field(default_factory=pl.DataFrame)
+    streets: Streets | None = None
 
     @classmethod
     def of(
-        cls, crs: str, area: StudyArea, zones: Zones | None, incidents: pl.DataFrame
+        cls, view: View, area: StudyArea, zones: Zones | None, incidents: pl.DataFrame | None
     ) -> "BaseMap":
         """Zones are labelled in the middle of their incidents, so recorded areas show too."""
-        some = incidents.select("zone", "x", "y").gather_every(len(incidents) // 100_000 + 1)
-        middles = (
-            some.filter(pl.col("zone") != UNKNOWN)
-            .group_by("zone")
-            .agg(pl.len(), pl.col("x", "y").mean())
+        labels = pl.DataFrame()
+        if incidents is not None:
+            some = incidents.select("zone", "x", "y").gather_every(len(incidents) // 100_000 + 1)
+            middles = (
+                some.filter(pl.col("zone") != UNKNOWN)
+                .group_by("zone")
+                .agg(pl.len(), pl.col("x", "y").mean())
+            )
+            labels = middles.filter(pl.col("len") >= 10).cast({"zone": pl.String}).sort("zone")
+        labels = labels if len(labels) <= MOST_ZONE_LABELS else labels.clear()
+        return cls(view.crs, area, zones, labels, view.streets)
+
+    def street_traces(
+        self, window: shapely.Geometry, places: Any, *, labelled: bool
+    ) -> list[Trace]:
+        """The streets in a window. If those are too many, side streets only around `places`."""
+        if self.streets is None:
+            return []
+        streets = self.streets.take(
+            shapely.intersects(window, self.streets.lines) & ~self.streets.matching(PATHS)
         )
-        labels = middles.filter(pl.col("len") >= 10).cast({"zone": pl.String}).sort("zone")
-        return cls(crs, area, zones, labels if len(labels) <= MOST_ZONE_LABELS else labels.clear())
+        main = streets.matching(MAIN_ROADS)
+        side = np.flatnonzero(~main)
+        if len(side) > MOST_STREET_LINES:
+            around = shapely.STRtree(streets.lines[side]).query(
+                np.asarray(places, object), "dwithin", 500
+            )
+            side = side[np.unique(around[1])][:MOST_STREET_LINES]
+        traces = [
+            self.outline(streets.lines[side], line={"color": "#7d889466", "width": 0.7}),
+            self.outline(
+                streets.lines[main][:MOST_STREET_LINES], line={"color": "#6b7682aa", "width": 1.2}
+            ),
+        ]
+        return [*traces, self._street_labels(streets, window)] if labelled else traces
+
+    def _street_labels(self, streets: Streets, window: shapely.Geometry) -> Trace:
+        """The longest streets' names, each at the middle of its longest piece, kept apart."""
+        pieces = shapely.intersection(streets.lines, window)
+        rows = (
+            streets.facts.with_row_index()
+            .with_columns(length=shapely.length(pieces))
+            .drop_nulls("name")
+        )
+        longest = rows.group_by("name").agg(
+            pl.col("index").get(pl.col("length").arg_max()), pl.col("length").sum()
+        )
+        names = []
+        spots: list[shapely.Point] = []
+        for name, index, _ in longest.sort("length", "name", descending=True).head(60).rows():
+            spot = shapely.point_on_surface(pieces[index])
+            if all(spot.distance(other) > np.sqrt(window.area) / 7 for other in spots):
+                names.append(plain(name))
+                spots.append(spot)
+        return self.at(
+            np.array(spots, object), mode="text", text=names, textfont=_LABEL, hoverinfo="skip"
+        )
+
+    def cells(self, shapes: Any, colour: str, name: str) -> Trace:
+        """Neighbouring cells as one shape, which is far smaller than each by itself."""
+        return self.filled(shapely.union_all(shapes, grid_size=0.5), colour, name)
 
     def outline(self, shapes: Any, *, simplify: bool = True, **style: Any) -> Trace:
         """Polygons or lines as one trace, broken by nulls."""
@@ -124,6 +182,12 @@ class BaseMap:
             self.outline(self.area.shape, fill="toself", fillcolor="#ffffff66", line=edge),
             *under,
         ]
+        window = shapely.envelope(self.area.shape)
+        if focus is not None:
+            window = shapely.box(*_padded(shapely.total_bounds(focus), 0.5))
+        traces += self.street_traces(
+            window, places if focus is None else focus, labelled=focus is not None
+        )
         if self.zones is not None:
             traces.append(self.outline(self.zones.shapes, line={"color": "#8a96a3", "width": 0.6}))
         if len(self.labels):
@@ -132,8 +196,7 @@ class BaseMap:
                 "<br>".join(map(plain, textwrap.wrap(zone, 12, break_long_words=False)))
                 for zone in self.labels["zone"]
             ]
-            font = {"color": QUIET, "size": 10}
-            traces.append(self.at(spots, mode="text", text=text, textfont=font, hoverinfo="skip"))
+            traces.append(self.at(spots, mode="text", text=text, textfont=_LABEL, hoverinfo="skip"))
         home = _padded(self.mercator(shapely.envelope(self.area.shape)).bounds, 0.03)
         view = home if focus is None else _padded(shapely.total_bounds(self.mercator(focus)), 0.2)
         zooms = [
@@ -156,7 +219,11 @@ class BaseMap:
             },
             "xaxis": {"visible": False, "range": view[::2]},
             "yaxis": {"visible": False, "range": view[1::2], "scaleanchor": "x"},
-            "meta": {"home": home, "places": zooms},
+            "meta": {
+                "home": home,
+                "places": zooms,
+                "osm": self.streets is not None and self.streets.facts["osm_id"].count() > 0,
+            },
         }
         return Figure(
             {"data": [*traces, *over], "layout": layout}, description, height, is_map=True

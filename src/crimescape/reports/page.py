@@ -69,8 +69,36 @@ class Table:
         headings = [heading for heading, _ in columns.values()]
         return cls(headings, rows, list(map(bool, styles)), linked, len(frame) - len(rows))
 
+    @classmethod
+    def crossed(
+        cls,
+        frame: pl.DataFrame,
+        rows: Mapping[str, str],
+        across: str,
+        value: str,
+        style: str,
+        *,
+        sort: bool = False,
+    ) -> "Table":
+        """The mean `value` for each of the `rows` (columns, with headings) and each of `across`."""
+        names = frame[across].unique(maintain_order=True).cast(pl.String).to_list()
+        names = sorted(names) if sort else names
+        means = (
+            pl.col(value).filter(pl.col(across) == name).mean().alias(f"\0{name}") for name in names
+        )
+        table = frame.group_by(*rows, maintain_order=True).agg(means).sort(*rows)
+        columns: Columns = {name: (heading, "") for name, heading in rows.items()}
+        return cls.of(table, columns | {f"\0{name}": (name, style) for name in names})
 
-Block = Text | Bullets | Figure | Table
+
+@dataclass(frozen=True)
+class Gallery:
+    """Small figures side by side, by caption."""
+
+    figures: Mapping[str, Figure]
+
+
+Block = Text | Bullets | Figure | Table | Gallery
 
 
 @dataclass(frozen=True)

@@ -33,3 +33,14 @@ def joined(items: Sequence[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('x') else 's'}"
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def with_interval(
+    point: float | None, low: float | None, high: float | None, *, digits: int = 1
+) -> str:
+    interval = "" if low is None else f" ({low:+.{digits}f} to {high:+.{digits}f})"
+    return "" if point is None else f"{point:+.{digits}f}{interval}"

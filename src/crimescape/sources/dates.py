@@ -38,6 +38,7 @@ _MONTHS = {
 }
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _FILLER = {"st", "nd", "rd", "th", "of", "de", "at", "um", *WEEKDAYS, *(d[:3] for d in WEEKDAYS)}
+_TOKEN, _DECIMAL = re.compile(r"\d+|[^\W\d]+"), re.compile(r"\s*-?\d+[.,]\d+\s*")
 _CLOCK_START = r"(?i)[ T_:]\d{1,2}([:h]\d\d|\s?[ap]\.?m)"
 _CLOCK = re.compile(
     r"(?P<hour>\d{1,2})(?:[:h.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?)?"
@@ -63,10 +64,10 @@ def month_number(text: str) -> int | None:
 @lru_cache(maxsize=1 << 16)
 def parse_day(text: str, order: DateOrder) -> Day | None:
     """One written date. `order` matters only for all-number dates that end in the year."""
-    if len(text) > 40 or re.fullmatch(r"\s*-?\d+[.,]\d+\s*", text):
+    if len(text) > 40 or _DECIMAL.fullmatch(text):
         return None
     plain = text if text.replace("/", "").replace("-", "").isdecimal() else words(text)
-    tokens = [t for t in re.findall(r"\d+|[^\W\d]+", plain) if t not in _FILLER]
+    tokens = [token for token in _TOKEN.findall(plain) if token not in _FILLER]
     numbers = [token for token in tokens if token.isdecimal()]
     named = [_MONTHS.get(token) for token in tokens if not token.isdecimal()]
     if len(numbers) == 1 and len(numbers[0]) == 8:
@@ -121,22 +122,26 @@ def parse_clock(text: str) -> Clock | None:
 def split_stamps(values: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Written date-times as their date and clock texts. Each half repeats a lot; wholes do not."""
     text = pl.col("text")
-    cut = text.str.find(_CLOCK_START)
-    halves = as_text(values).to_frame("text").lazy()
-    if not _is_ascii(values):
-        # `find` counts bytes where `head` counts characters.
-        cut = text.str.extract(f"^(.*?){_CLOCK_START}").str.len_chars()
-    found = halves.with_columns(cut=cut).select(
-        day=text.str.head(pl.col("cut").fill_null(99)).cast(pl.Categorical),
-        clock=text.str.slice(pl.col("cut") + 1).cast(pl.Categorical),
-    )
-    day, clock = found.collect(engine="streaming").get_columns()
-    return day, clock
 
+    def halves(cut: pl.Expr) -> tuple[pl.Series, pl.Series]:
+        found = (
+            as_text(values)
+            .to_frame("text")
+            .lazy()
+            .with_columns(cut=cut)
+            .select(
+                day=text.str.head(pl.col("cut").fill_null(99)).cast(pl.Categorical),
+                clock=text.str.slice(pl.col("cut") + 1).cast(pl.Categorical),
+            )
+        )
+        day, clock = found.collect(engine="streaming").get_columns()
+        return day, clock
 
-def _is_ascii(values: pl.Series) -> bool:
-    text = as_text(values)
-    return text.str.len_bytes().sum() == text.str.len_chars().sum()
+    day, clock = halves(text.str.find(_CLOCK_START))
+    if all(each.isascii() for each in day.unique().drop_nulls()):
+        return day, clock
+    # The quick `find` counts bytes, where `head` counts characters.
+    return halves(text.str.extract(f"^(.*?){_CLOCK_START}").str.len_chars())
 
 
 def order_evidence(texts: Iterable[str]) -> dict[DateOrder | Literal["either"], list[str]]:

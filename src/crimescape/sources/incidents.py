@@ -64,31 +64,39 @@ def kept_name(column: str) -> str:
 
 
 def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(2) as pool:
         digest = pool.submit(table.digest)
         columns = _columns(table, given, remembered)
         conditions = [Condition.parse(text) for text in given.where]
         raw = _load(table, columns, conditions)
+        positions = pool.submit(_positions, table, raw, columns, given, remembered)
+        labels = pool.submit(_labels, raw, columns)
+        dates = {parts.date for parts in columns.times.values() if parts.date}
+        raw = raw.with_columns(prepare_stamps(raw[name]) for name in dates)
         order = _date_order(table, raw, columns, given, remembered)
         rows, zone = _times(
             table, raw, columns, order or "mdy", given.timezone or remembered.timezone
         )
-        crs = None
-        if columns.position:
-            lon, lat, crs = read_positions(
-                raw, columns.position, table, crs=given.crs, remembered_crs=remembered.crs
-            )
-            rows = rows.with_columns(
-                pl.Series("lon", lon).fill_nan(None), pl.Series("lat", lat).fill_nan(None)
-            )
-        rows = rows.with_columns(_labels(raw, columns))
-        passed = _passing(table, raw, rows, columns, conditions)
-        rows, rejected, filtered = _account(table, raw, rows, passed)
-        own_crs = None if crs in {LON_LAT, table.crs} else crs
-        used = Reading(given.columns, columns.kept, own_crs, zone, order, given.where)
-        settings = json.dumps([columns.describe(), crs, zone, order, sorted(given.where)])
-        fingerprint = hashlib.sha256((digest.result() + settings).encode()).hexdigest()
+    coordinates, crs = positions.result()
+    rows = rows.with_columns(*coordinates, *labels.result())
+    passed = _passing(table, raw, rows, columns, conditions)
+    rows, rejected, filtered = _account(table, raw, rows, passed)
+    own_crs = None if crs in {LON_LAT, table.crs} else crs
+    used = Reading(given.columns, columns.kept, own_crs, zone, order, given.where)
+    settings = json.dumps([columns.describe(), crs, zone, order, sorted(given.where)])
+    fingerprint = hashlib.sha256((digest.result() + settings).encode()).hexdigest()
     return Batch(table.name, rows, rejected, filtered, columns, used, fingerprint, table.notes)
+
+
+def _positions(
+    table: Table, raw: pl.DataFrame, columns: Columns, given: Reading, remembered: Reading
+) -> tuple[list[pl.Series], str | None]:
+    if columns.position is None:
+        return [], None
+    lon, lat, crs = read_positions(
+        raw, columns.position, table, crs=given.crs, remembered_crs=remembered.crs
+    )
+    return [pl.Series("lon", lon, nan_to_null=True), pl.Series("lat", lat, nan_to_null=True)], crs
 
 
 def _columns(table: Table, given: Reading, remembered: Reading) -> Columns:
@@ -124,7 +132,7 @@ def _role_named(condition: Condition, table: Table, columns: Columns) -> str | N
 
 
 def _load(table: Table, columns: Columns, conditions: Sequence[Condition]) -> pl.DataFrame:
-    """Only the columns needed. Those of dates come prepared, and repeating text comes coded."""
+    """Only the columns needed. Text that repeats comes coded, which saves memory."""
     tested = [
         table.require(condition.column, "--where")
         for condition in conditions
@@ -139,10 +147,8 @@ def _load(table: Table, columns: Columns, conditions: Sequence[Condition]) -> pl
         *(columns.position.names if columns.position else ()),
     }
     coded = [name for name in names if table.schema[name] == pl.String and name not in varied]
-    raw = table.collect(
-        lambda rows: rows.select(names).with_columns(pl.col(coded).cast(pl.Categorical))
-    )
-    return raw.with_columns(prepare_stamps(raw[name]) for name in dates)
+    coding = pl.selectors.by_name(coded).cast(pl.Categorical)
+    return table.collect(lambda rows: rows.select(names).with_columns(coding))
 
 
 def _date_order(
@@ -207,11 +213,7 @@ def _tidy_text(values: pl.Series) -> pl.Series:
 
 
 def _labels(raw: pl.DataFrame, columns: Columns) -> list[pl.Series]:
-    labels = [
-        per_value(raw[name], _tidy_text).alias(kept_name(name))
-        for name in columns.kept
-        if raw[name].dtype != pl.Struct
-    ]
+    labels = [per_value(raw[name], _tidy_text).alias(kept_name(name)) for name in columns.kept]
     for role, name in columns.labels.items():
         if role == "id":
             labels.append(_ids(as_text(raw[name])))

@@ -43,6 +43,8 @@ def _plain(values: pl.Series) -> pl.Series:
 
 
 def _finite(numbers: pl.Series) -> pl.Series:
+    if numbers.is_finite().all():
+        return numbers
     return numbers.to_frame().select(pl.when(pl.first().is_finite()).then(pl.first())).to_series()
 
 

@@ -2,6 +2,8 @@
 
 import json
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,9 +49,9 @@ class Layer:
         return project_shapes(shapely.force_2d(self.shapes), crs or LON_LAT, LON_LAT)
 
 
-def read_layer(file: File, layer: str | None = None) -> Layer:
-    if file.suffix in files.PARQUET:
-        return _from_geoparquet(file)
+@contextmanager
+def _opened(file: File) -> Iterator[tuple[Any, str]]:
+    """pyogrio, which is slow to import, and the path to give it."""
     import pyogrio
 
     unreadable = InputError(
@@ -57,33 +59,39 @@ def read_layer(file: File, layer: str | None = None) -> Layer:
         ".shx and .dbf beside it). Export it again."
     )
     with file.path.open("rb") as stream:
-        if file.suffix not in files.GIS or not stream.read(16).startswith(
-            _MAGIC.get(file.suffix, b"")
-        ):
-            raise unreadable
-    path = _PREFIX.get(file.suffix, "") + str(file.path.resolve())
+        start = stream.read(16)
+    if file.suffix not in files.GIS or not start.startswith(_MAGIC.get(file.suffix, b"")):
+        raise unreadable
     try:
         with warnings.catch_warnings(action="ignore"):  # GDAL's remarks can quote the rows
-            if file.suffix == ".gpkg":
-                layer = _choose_layer(file, dict(pyogrio.list_layers(path)), layer)
-            meta, table = pyogrio.read_arrow(
-                path, layer=layer if file.suffix == ".gpkg" else None, datetime_as_string=True
-            )
+            yield pyogrio, _PREFIX.get(file.suffix, "") + str(file.path.resolve())
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, OSError):
         raise unreadable from None
+
+
+def layer_names(file: File) -> list[str]:
+    """A GeoPackage's layers, those with shapes if it has any. Other files have no named layers."""
+    if file.suffix != ".gpkg":
+        return []
+    with _opened(file) as (gdal, path):
+        layers = dict(gdal.list_layers(path))
+    return [name for name, kind in layers.items() if kind] or list(layers)
+
+
+def read_layer(file: File, layer: str | None = None) -> Layer:
+    if file.suffix in files.PARQUET:
+        return _from_geoparquet(file)
+    names = layer_names(file)
+    chosen = [name for name in names if layer is None or name.lower() == layer.lower()]
+    if names and len(chosen) != 1:
+        raise AmbiguousInputError(
+            f"{file.name} has layers {listing(names)}. Pick one with --layer."
+        )
+    with _opened(file) as (gdal, path):
+        meta, table = gdal.read_arrow(path, layer=next(iter(chosen), None), datetime_as_string=True)
     if meta["geometry_type"] is None:
         return Layer(pl.DataFrame(table), None, None)
     return _from_arrow(table, meta["geometry_name"] or "wkb_geometry", meta["crs"])
-
-
-def _choose_layer(file: File, layers: dict[str, str | None], wanted: str | None) -> str:
-    spatial = [name for name, kind in layers.items() if kind] or list(layers)
-    chosen = spatial if wanted is None else [n for n in layers if n.lower() == wanted.lower()]
-    if len(chosen) != 1:
-        raise AmbiguousInputError(
-            f"{file.name} has layers {listing(layers)}. Pick one with --layer."
-        )
-    return chosen[0]
 
 
 def _from_arrow(table: Any, column: str, crs: str | None) -> Layer:

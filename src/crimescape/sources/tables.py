@@ -120,7 +120,10 @@ def per_value(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> p
     codes = distinct.to_physical()
     place = pl.zeros(int(codes.to_numpy().max()) + 1, pl.UInt32, eager=True)
     place.scatter(codes, pl.int_range(len(codes), dtype=pl.UInt32, eager=True))
-    return converted.gather(place.gather(coded.to_physical())).alias(values.name)
+    rows = place.gather(coded.to_physical())
+    if converted.dtype == pl.Struct:  # field by field is several times quicker
+        return converted.struct.unnest().select(pl.all().gather(rows)).to_struct(values.name)
+    return converted.gather(rows).alias(values.name)
 
 
 def as_text(values: pl.Series) -> pl.Series:
@@ -142,6 +145,8 @@ def open_table(
                 whole.update(hashlib.file_digest(stream, xxhash.xxh3_128).digest())
         return whole.hexdigest()
 
+    if file.suffix in files.OSM:
+        raise NotATableError(f"{file.name} is a map. Read it with `add pois` or `add streets`.")
     if file.suffix in files.GIS:
         return _from_layer(read_layer(file, sheet), file.name, digest)
     if file.suffix in files.EXCEL:

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-import numpy as np
 import polars as pl
 
 from crimescape.errors import InputError
-from crimescape.geo.area import far_strays
+from crimescape.geo.area import core_bounds
 from crimescape.geo.projection import distance_between, utm_zone
 from crimescape.sources.incidents import Batch, Reading
 from crimescape.sources.positions import SWAP_HINT, middle_of
@@ -138,6 +137,8 @@ def _check_same_place(source: str, middle: tuple[float, float], settings: Settin
 
 
 def _stray_notes(rows: pl.DataFrame) -> list[str]:
-    located = rows.select("lon", "x", "y").drop_nulls("lon")
-    strays = int(np.sum(far_strays(located["x"].to_numpy(), located["y"].to_numpy())))
+    sample = rows.select(pl.col("x", "y").gather_every(len(rows) // 50_000 + 1))
+    west, south, east, north = core_bounds(*sample.to_numpy().T)
+    near = pl.col("x").is_between(west, east) & pl.col("y").is_between(south, north)
+    strays = rows.lazy().select(pl.col("lon").count() - near.sum()).collect().item()
     return [f"Far strays, kept for counts and left off maps: {strays:,}."] if strays else []

@@ -70,7 +70,8 @@ class Merge:
             names = stored.to_series().to_list()
             self.spellings[values.name] = dict(zip(keys_of(names), names, strict=True))
         spelling = self.spellings[values.name]
-        tally = values.drop_nulls().alias("name").value_counts().cast({"name": pl.String})
+        tally = values.to_frame("name").lazy().group_by("name").len("count").collect()
+        tally = tally.drop_nulls().cast({"name": pl.String})
         commonest = tally.sort("count", "name", descending=[True, False])["name"].to_list()
         keys = keys_of(commonest)
         proper = {

@@ -12,15 +12,18 @@ from crimescape.arrays import Floats
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.area import StudyArea, derive_area
 from crimescape.geo.projection import LON_LAT, project_shapes, utm_zone
+from crimescape.geo.streets import Streets
 from crimescape.sources.files import PathLike
 from crimescape.sources.incidents import KEPT_PREFIX
 from crimescape.sources.offences import is_left_out
+from crimescape.sources.positions import middle_of
 from crimescape.sources.vocabulary import squashed
 from crimescape.sources.where import Condition, keys_of
 from crimescape.workspace.coverage import daily_totals
 from crimescape.workspace.journal import settings_of, standing_imports
-from crimescape.workspace.layers import read_boundary
+from crimescape.workspace.layers import read_boundary, stored_layer
 from crimescape.workspace.store import Store
+from crimescape.workspace.surroundings import POIS, stored_streets
 
 ALL = "all"
 
@@ -38,6 +41,8 @@ class View:
             return self.settings.crs
         if (boundary := read_boundary(self.store)) is not None:
             return utm_zone(*boundary.centroid.coords[0])
+        if (pois := stored_layer(self.store, POIS)) is not None:
+            return utm_zone(*middle_of(shapely.get_x(pois.shapes), shapely.get_y(pois.shapes)))
         self.require_incidents()
         raise TooLittleDataError(
             "No incident in the workspace has a position, so nothing can be mapped. If the file "
@@ -50,6 +55,10 @@ class View:
         return (
             None if shape is None else shapely.make_valid(project_shapes(shape, LON_LAT, self.crs))
         )
+
+    @cached_property
+    def streets(self) -> Streets | None:
+        return stored_streets(self.store, self.crs)
 
     @cached_property
     def daily(self) -> pl.DataFrame:
@@ -103,9 +112,11 @@ class View:
                 )
         return sorted({stored[key] for key in keys})
 
-    def left_out(self, named: Sequence[str] | None) -> list[str]:
+    def left_out(self, named: Sequence[str]) -> list[str]:
         """The categories that a forecast must not use, as its target or as a signal."""
-        return [name for name in self.categories if is_left_out(name) and name not in (named or ())]
+        asked = set(keys_of(list(named)))
+        pairs = zip(self.categories, keys_of(self.categories), strict=True)
+        return [name for name, key in pairs if is_left_out(name) and key not in asked]
 
     def column(self, name: str, option: str) -> str:
         """A stored column, from its own name or the name that it had in the files."""

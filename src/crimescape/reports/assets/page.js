@@ -13,7 +13,7 @@ for (const table of document.querySelectorAll("table")) {
     more.onclick = () => (table.classList.remove("folded"), more.remove());
   }
   if (!table.matches(".linked")) continue;
-  const map = document.querySelector(".map .plot");
+  const map = table.closest("section").querySelector(".map .plot") ?? document.querySelector(".map .plot");
   rows.forEach((row, number) => {
     row.tabIndex = 0;
     row.onclick = () => {

@@ -1,0 +1,1 @@
+"""Crime risk from points of interest (Cichosz 2020), for places with no crime history."""
