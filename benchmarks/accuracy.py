@@ -3,10 +3,13 @@
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 from statistics import geometric_mean
 
+import geopandas
 import polars as pl
+import shapely
 import towns
 from sklearn.metrics import roc_auc_score
 from timing import HERE
@@ -48,6 +51,66 @@ def hotspots(data, work):
             *map(geometric_mean, zip(*ratios, strict=True)),
             "",
         )
+
+
+def shifts(data, work):
+    """All boxes are scored here, on the same incidents, by the day their shift starts."""
+    row("Offence", "Shift", "auto", "Filter first", "Ignore the shift", "chart", "Last year's KDE")
+    whole, ratios = towns.build(data, work, "chicago"), []
+    incidents = (
+        crimescape.export_incidents(workspace=whole, all_columns=True)
+        .drop("first_seen", "precision")
+        .drop_nulls("lon")
+    )
+    boundary = geopandas.read_file(data / "chicago/boundary.geojson").union_all()
+    incidents = incidents.filter(
+        shapely.contains_xy(boundary, *incidents["lon", "lat"].to_numpy().T)
+    )
+
+    @cache
+    def test(workspace, offence, **options):
+        return crimescape.backtest_hotspots(
+            workspace=workspace, category=offence, as_of="2017-12-25", **options
+        )
+
+    for start in (6, 14, 22):
+        hours, filtered = f"{start:02d}-{(start + 8) % 24:02d}", work / f"from{start}"
+        during = incidents.filter((pl.col("time").dt.hour() + 24 - start) % 24 < 8)
+        crimescape.ingest(during, workspace=filtered)
+        crimescape.add_boundary(boundary, workspace=filtered)
+        during = during.with_columns(day=(pl.col("time") - pl.duration(hours=start)).dt.date())
+        for offence in ("ROBBERY", "ASSAULT"):
+            results = [
+                test(whole, offence, hours=hours),
+                test(filtered, offence),
+                test(whole, offence),
+                test(whole, offence, hours=hours, model="chart"),
+            ]
+            pais = [_pai(result, during.filter(category=offence)) for result in results]
+            row(offence, hours, *pais, results[0]["scores"]["pai"][2])
+            ratios.append(pais[0] / max(pais[1:3]))
+    row(
+        "auto over the better of the next two",
+        "geometric mean",
+        geometric_mean(ratios),
+        "",
+        "",
+        "",
+        "",
+    )
+
+
+def _pai(result, incidents):
+    hits = total = 0
+    for (start, end), boxes in result.to_geopandas().groupby(["start", "end"]):
+        points = incidents.filter(pl.col("day").is_between(start.date(), end.date(), "left"))[
+            "lon", "lat"
+        ].to_numpy()
+        hits, total = (
+            hits + shapely.contains_xy(boxes.union_all(), *points.T).sum(),
+            total + len(points),
+        )
+    return float(hits / total / result["scores"]["area_share"][0])
 
 
 def risk(data, work):
@@ -100,7 +163,7 @@ def forest(data, work):
         )
 
 
-MEASURES = {function.__name__: function for function in (hotspots, risk, forest)}
+MEASURES = {function.__name__: function for function in (hotspots, shifts, risk, forest)}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:

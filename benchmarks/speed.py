@@ -95,6 +95,66 @@ def density(data, work):
     )
 
 
+def chart(data, work):
+    """Both fit on one table of all units of 3 weeks, and are scored on the next 13."""
+    from imblearn.over_sampling import ADASYN
+    from sklearn.ensemble import RandomForestClassifier
+
+    from crimescape.api.hotspot_job import BoxOptions, Job
+    from crimescape.api.selection import Selection
+    from crimescape.features.units import Units
+    from crimescape.hotspots import chart
+    from crimescape.hotspots.unit_sample import sample_units
+    from crimescape.learning.confusion import classification_scores
+    from crimescape.workspace.view import View
+
+    city = towns.build(data, work, "vancouver")
+    row(
+        "`hotspots study`, all of Vancouver",
+        product("hotspots", "study", "-w", city, "--out", work / "out"),
+    )
+    selection = Selection.of(View(city), "Theft from Vehicle", (), "2025-12-01")
+    job = Job.of(selection, BoxOptions(), selection.as_of)
+    past = job.records.before(selection.as_of, None)
+    units, weeks = (
+        Units.choose(past.history, 200, {}),
+        list(range(past.origin - 7 * 16, past.origin, 7)),
+    )
+    table, later = (
+        sample_units(units, past, part, 7, positives=10**9, negatives=10**9, seed=0)
+        for part in (weeks[:3], weeks[3:])
+    )
+    models = {}
+    ours = call(
+        lambda: models.update(
+            ours=chart.train_chart(
+                units, table.thinned(chart.POSITIVES, chart.NEGATIVES, 0), job.task
+            )
+        )
+    )
+    theirs = call(
+        lambda: models.update(
+            theirs=RandomForestClassifier(random_state=0).fit(
+                *ADASYN(random_state=0).fit_resample(table.features, table.label)
+            )
+        )
+    )
+    scores = (
+        models["ours"].chances(later.features),
+        models["theirs"].predict_proba(later.features)[:, 1],
+    )
+    pai = [
+        classification_scores(later.label, each, later.weight, threshold=1, top_share=0.01)["pai"]
+        for each in scores
+    ]
+    row(
+        f"`chart` fit, {len(table):,} units (PAI {pai[0]:.1f})",
+        ours,
+        f"ADASYN and scikit-learn's forest (PAI {pai[1]:.1f})",
+        theirs,
+    )
+
+
 def risk(data, work):
     town = towns.build(data, work, "cheltenham")
     table = towns.for_r(town, work / "for-r.csv")
@@ -121,7 +181,7 @@ def risk(data, work):
         )
 
 
-BENCHMARKS = {function.__name__: function for function in (ingest, hotspots, density, risk)}
+BENCHMARKS = {function.__name__: function for function in (ingest, hotspots, density, chart, risk)}
 
 if __name__ == "__main__":
     print("| Job | crimescape | Peer | Peer's cost | Speed-up |\n|---|---|---|---|---|")

@@ -15,6 +15,7 @@ from crimescape.errors import (
 if TYPE_CHECKING:
     from crimescape.api.density import map_density
     from crimescape.api.exporting import export_incidents
+    from crimescape.api.hotspot_study import study_hotspots
     from crimescape.api.hotspots import backtest_hotspots, forecast_hotspots
     from crimescape.api.importing import Imported, ingest, list_imports, undo_import
     from crimescape.api.layers import add_boundary, add_zones
@@ -34,6 +35,7 @@ _MODULES = {
     "result": ["Result"],
     "surroundings": ["add_pois", "add_streets"],
     "risk": ["score_risk", "study_risk"],
+    "hotspot_study": ["study_hotspots"],
 }
 
 __all__ = [
@@ -58,6 +60,7 @@ __all__ = [
     "map_density",
     "run",
     "score_risk",
+    "study_hotspots",
     "study_risk",
     "undo_import",
 ]

@@ -64,7 +64,7 @@ def test_street_tiles_are_asked_for_only_on_a_click(opened):
 
 
 def test_it_prints_on_a_few_pages(opened):
-    assert 2 <= len(re.findall(rb"/Type /Page\b", opened.pdf(format="A4"))) <= 4
+    assert 2 <= len(re.findall(rb"/Type /Page\b", opened.pdf(format="A4"))) <= 6
 
 
 def test_it_fits_a_phone(report, page):

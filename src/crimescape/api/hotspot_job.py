@@ -6,13 +6,17 @@ from typing import Any
 
 import polars as pl
 
+from crimescape.api import defaults
 from crimescape.api.checks import one_of, require_between
+from crimescape.api.covariates import read_covariates
 from crimescape.api.selection import Selection
-from crimescape.errors import InputError, TooLittleDataError
+from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.features.calendar import Shift, masked_categories, without_masked_times
 from crimescape.features.history import History
 from crimescape.geo.area import StudyArea
 from crimescape.hotspots.forecast import MODELS
 from crimescape.hotspots.task import Records, Task
+from crimescape.reports.page import Bullets, Section
 from crimescape.workspace.spans import Span
 from crimescape.workspace.zones import UNKNOWN
 
@@ -25,16 +29,19 @@ KINDS = ["category", "location_type"]
 
 @dataclass(frozen=True)
 class BoxOptions:
-    model: str
-    horizon: str | None
-    box: float
-    coverage: float
-    boxes: int | None
-    per_zone: int | None
-    history: str | None
-    bandwidth: float | str | None
-    periods: int
-    seed: int
+    model: str = defaults.MODEL
+    horizon: str | None = None
+    box: float = defaults.BOX
+    coverage: float = defaults.COVERAGE
+    boxes: int | None = None
+    per_zone: int | None = None
+    history: str | None = None
+    hours: str | None = None
+    weekdays: str | None = None
+    bandwidth: float | str | None = None
+    covariates: Any = None
+    periods: int = defaults.CHECK_PERIODS
+    seed: int = defaults.SEED
 
     def __post_init__(self) -> None:
         one_of("--model", self.model, MODELS)
@@ -42,6 +49,8 @@ class BoxOptions:
             raise InputError("Give --boxes or --per-zone, not both.")
         if self.bandwidth is not None and self.model not in {"kde", "stkde"}:
             raise InputError("--bandwidth applies to --model kde and --model stkde only.")
+        if self.covariates is not None and self.model != "chart":
+            raise InputError("--covariates applies to --model chart only.")
         require_between("--box", self.box, *BOX_LIMITS)
         require_between("--coverage", self.coverage, 0.000001, 0.5)
         require_between("--boxes", self.boxes, 1, MOST_BOXES)
@@ -73,10 +82,15 @@ class Job:
 
     @classmethod
     def of(cls, selection: Selection, options: BoxOptions, area_before: date) -> "Job":
-        """A derived study area is drawn from the incidents before `area_before`."""
+        """Only incidents before `area_before` decide a derived study area, or what is masked."""
         horizon = options.horizon_for(selection)
         area = selection.study_area(area_before)
         incidents = selection.inside(area)
+        masked = masked_categories(incidents.filter(pl.col("time") < area_before))
+        incidents = without_masked_times(incidents, masked)
+        shift = _shift(options, selection, incidents)
+        history = History.of(incidents, kinds=KINDS, box=options.box, shift=shift)
+        incidents = incidents.with_columns(offence="target", target=pl.Series(history.target))
         task = Task(
             side=options.box,
             boxes=_box_count(options, area, incidents),
@@ -85,13 +99,35 @@ class Job:
             history=Span.parse(options.history, "--history") if options.history else None,
             bandwidth=options.bandwidth,
             seed=options.seed,
+            shift=shift,
+            covariates={}
+            if options.covariates is None
+            else read_covariates(options.covariates, history, selection.view.crs),
         )
-        records = Records(History.of(incidents, kinds=KINDS, box=task.side), selection.view.daily)
+        records = Records(history, selection.view.daily)
         return cls(selection, options, area, incidents, records, task)
 
     @property
     def box_share(self) -> float:
         return self.task.side**2 / self.area.square_metres
+
+    @property
+    def title(self) -> str:
+        return ", ".join(filter(None, [self.selection.title, str(self.task.shift)]))
+
+    def data_section(self) -> Section:
+        notes = self.selection.data_notes(self.area, self.incidents.with_columns(target="offence"))
+        if self.task.history:
+            notes.append(f"Every method saw only the {self.task.history} before each forecast.")
+        if self.task.shift.has_hours:
+            untimed = self.incidents.filter(~pl.col("timed"))["offence"].sum()
+            notes.append(
+                f"An incident with a start and an end is spread over that window. {untimed:,} have "
+                "only a date or a placeholder midnight, and count in no shift."
+            )
+        if self.task.covariates:
+            notes.append(f"The model also saw your covariates {listing(self.task.covariates)}.")
+        return Section("What was done to the data", [Bullets(notes)])
 
     def settings(self) -> dict[str, Any]:
         options = {name: value for name, value in vars(self.options).items() if name != "seed"}
@@ -100,7 +136,22 @@ class Job:
             "horizon": str(self.task.horizon),
             "boxes": None if self.task.per_zone else self.task.boxes,
         }
-        return {**self.selection.settings(), **options, **chosen, "study_area": area}
+        extra = {"covariates": list(self.task.covariates), "study_area": area}
+        return {**self.selection.settings(), **options, **chosen, **extra}
+
+
+def _shift(options: BoxOptions, selection: Selection, incidents: pl.DataFrame) -> Shift:
+    shift = Shift.parse(options.hours, options.weekdays)
+    if not shift.is_everything and selection.coverage.resolution == "month":
+        raise InputError("The records have months only, so --hours and --weekdays cannot apply.")
+    timed = incidents.filter(pl.col("target") > 0)["timed"]
+    if shift.has_hours and timed.sum() < len(timed) / 4:
+        raise InputError(
+            f"--hours needs a time of day, and {len(timed) - timed.sum():,} of these "
+            f"{len(timed):,} incidents have only a date or a placeholder midnight. Leave it out, "
+            "or import the time with --time-column DATE+TIME."
+        )
+    return shift
 
 
 def _box_count(options: BoxOptions, area: StudyArea, incidents: pl.DataFrame) -> int:

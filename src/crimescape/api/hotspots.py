@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,12 +11,21 @@ from crimescape.api import defaults
 from crimescape.api.hotspot_job import BoxOptions, Job
 from crimescape.api.result import Result, run_record
 from crimescape.api.selection import Selection
+from crimescape.arrays import Floats
 from crimescape.errors import InputError, TooLittleDataError
+from crimescape.features.calendar import DAY_NAMES
 from crimescape.geo.contours import Contour, contours
 from crimescape.geo.density import kernel_density
 from crimescape.geo.projection import LON_LAT, project
 from crimescape.hotspots.backtest import Trial, run_backtest, testable_starts
-from crimescape.hotspots.describe import STREETS_NAMED, box_table, describe_boxes
+from crimescape.hotspots.describe import (
+    STREETS_NAMED,
+    box_profiles,
+    box_table,
+    busiest_hours,
+    describe_boxes,
+    priorities,
+)
 from crimescape.hotspots.forecast import Forecast, fit_forecaster
 from crimescape.hotspots.plain import YEAR, latest
 from crimescape.hotspots.scores import calibration, score_models
@@ -24,6 +34,7 @@ from crimescape.learning.pool import repeatable
 from crimescape.progress import busy
 from crimescape.reports import phrases
 from crimescape.reports.backtest import backtest_section, calibration_section, gain_tile, verdict
+from crimescape.reports.hotspot_study import features_section
 from crimescape.reports.hotspots import (
     boxes_section,
     forecast_tiles,
@@ -31,7 +42,7 @@ from crimescape.reports.hotspots import (
     where_and_how_many,
 )
 from crimescape.reports.maps import BaseMap
-from crimescape.reports.page import Bullets, Page, Section
+from crimescape.reports.page import Page
 from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.view import View
@@ -50,35 +61,64 @@ def forecast_hotspots(
     per_zone: int | None = None,
     zones: str | None = None,
     history: str | None = None,
+    hours: str | None = None,
+    weekdays: str | None = None,
     model: str = defaults.MODEL,
     bandwidth: float | str | None = None,
+    covariates: Any = None,
+    priority: tuple[float, float] | None = None,
     periods: int = defaults.CHECK_PERIODS,
     seed: int = defaults.SEED,
     out: PathLike | None = None,
 ) -> Result:
     """The boxes where incidents are most likely in the period that starts at `as_of`.
 
-    Tables: `boxes`, and `scores` from a backtest of the `periods` before. Layer: `boxes`.
+    Tables: `boxes`, `profiles`, and `scores` from testing the `periods` before. Layer: `boxes`.
     """
     options = BoxOptions(
-        model.lower(), horizon, box, coverage, boxes, per_zone, history, bandwidth, periods, seed
+        model.lower(),
+        horizon,
+        box,
+        coverage,
+        boxes,
+        per_zone,
+        history,
+        hours,
+        weekdays,
+        bandwidth,
+        covariates,
+        periods,
+        seed,
     )
+    if priority and not 0 <= priority[0] <= priority[1]:
+        raise InputError("--priority takes two expected counts, the lower first.")
     with busy("Forecasting"), repeatable():
         selection = Selection.of(View(workspace), category, where, as_of, zones)
         job = Job.of(selection, options, selection.as_of)
+        if not job.task.shift.days_between(
+            selection.as_of, job.task.horizon.after(selection.as_of)
+        ):
+            raise InputError(
+                f"--weekdays {weekdays}: none falls in the {job.task.horizon} from "
+                f"{phrases.day(selection.as_of)}. Lengthen --horizon."
+            )
         past = job.records.before(selection.as_of, job.task.history)
         forecaster = fit_forecaster(options.model, past, job.task)
         forecast = forecaster.forecast(past, explain=True)
-        table = describe_forecast(job, forecast)
+        table, profiles = describe_forecast(job, forecast, priority)
     share = len(table) * job.box_share
     lead, tiles = where_and_how_many(forecast, table, share), forecast_tiles(forecast, share)
     base = BaseMap.of(selection.view, job.area, selection.zones, job.incidents)
     monthly = selection.coverage.resolution == "month"
     sections = [
         map_section(base, forecast, table, recent_heat(past, job)),
-        boxes_section(table, monthly=monthly),
+        boxes_section(table, profiles, monthly=monthly),
     ]
     tables = {"boxes": table}
+    if profiles.any():
+        rank, weekday, hour = np.indices(profiles.shape).reshape(3, -1)
+        slots = {"rank": rank + 1, "weekday": np.array(DAY_NAMES)[weekday], "hour": hour}
+        tables["profiles"] = pl.DataFrame({**slots, "incidents": profiles.ravel().round(3)})
     if starts := testable_starts(job.records, job.task, selection.as_of, periods):
         trial, tables["scores"] = _backtest(job, starts)
         lead += verdict(tables["scores"], job.task.horizon)
@@ -86,6 +126,8 @@ def forecast_hotspots(
         sections.append(backtest_section(trial, tables["scores"]))
     elif periods:
         lead.append("The records are too short to test this forecast, so treat it with care.")
+    if options.model == "chart":
+        sections.append(features_section(forecaster.model.describe()))
     warnings = list(selection.warnings)
     if not job.task.per_zone and len(table) < job.task.boxes:
         warnings.append(
@@ -95,10 +137,10 @@ def forecast_hotspots(
     period = phrases.period(forecast.start, forecast.end)
     page = Page(
         "Hot-spot forecast",
-        selection.title,
+        job.title,
         period,
         lead,
-        [*sections, _data_section(job)],
+        [*sections, job.data_section()],
         tiles,
         warnings,
     )
@@ -110,7 +152,10 @@ def forecast_hotspots(
     ).save(out)
 
 
-def describe_forecast(job: Job, forecast: Forecast) -> pl.DataFrame:
+def describe_forecast(
+    job: Job, forecast: Forecast, priority: tuple[float, float] | None
+) -> tuple[pl.DataFrame, Floats]:
+    """The table of boxes, and each box's day-by-hour profile."""
     selection, boxes = job.selection, forecast.boxes
     table = describe_boxes(
         forecast, job.incidents, monthly=selection.coverage.resolution == "month"
@@ -122,7 +167,10 @@ def describe_forecast(job: Job, forecast: Forecast) -> pl.DataFrame:
         names = pl.Series(job.records.history.site_zone.names)
         table = table.with_columns(zone=names.gather(forecast.zone))
     lon, lat = project(boxes.x, boxes.y, selection.view.crs, LON_LAT)
-    return table.with_columns(lon=lon.round(6), lat=lat.round(6))
+    profiles = box_profiles(boxes, job.incidents)
+    peaks = pl.Series("peak_hours", list(map(busiest_hours, profiles)), pl.String)
+    more = priorities(table["expected"], priority), peaks
+    return table.with_columns(*more, lon=lon.round(6), lat=lat.round(6)), profiles
 
 
 def recent_heat(past: Past, job: Job) -> list[Contour]:
@@ -145,8 +193,11 @@ def backtest_hotspots(
     per_zone: int | None = None,
     zones: str | None = None,
     history: str | None = None,
+    hours: str | None = None,
+    weekdays: str | None = None,
     model: str = defaults.MODEL,
     bandwidth: float | str | None = None,
+    covariates: Any = None,
     periods: int = defaults.PERIODS,
     seed: int = defaults.SEED,
     out: PathLike | None = None,
@@ -156,7 +207,19 @@ def backtest_hotspots(
     Tables: `scores`, `periods`, `calibration` and `boxes`. Layer: `boxes`, of every period.
     """
     options = BoxOptions(
-        model.lower(), horizon, box, coverage, boxes, per_zone, history, bandwidth, periods, seed
+        model.lower(),
+        horizon,
+        box,
+        coverage,
+        boxes,
+        per_zone,
+        history,
+        hours,
+        weekdays,
+        bandwidth,
+        covariates,
+        periods,
+        seed,
     )
     if periods < 1:
         raise InputError("--periods must be at least 1.")
@@ -164,7 +227,7 @@ def backtest_hotspots(
         selection = Selection.of(View(workspace), category, where, as_of, zones)
         job = Job.of(selection, options, selection.as_of)
         starts = testable_starts(job.records, job.task, selection.as_of, periods)
-        if starts and job.area.derived:
+        if starts and (job.area.derived or not job.task.shift.is_everything or model == "chart"):
             job = Job.of(selection, options, starts[0])
             starts = [
                 s
@@ -197,10 +260,10 @@ def backtest_hotspots(
     )
     page = Page(
         "Hot-spot backtest",
-        selection.title,
+        job.title,
         phrases.period(starts[0], trial.forecasts[-1].end),
         verdict(scores, job.task.horizon),
-        [backtest_section(trial, scores), calibration_section(trial), _data_section(job)],
+        [backtest_section(trial, scores), calibration_section(trial), job.data_section()],
         tiles + gain_tile(scores),
         warnings,
     )
@@ -226,10 +289,3 @@ def _backtest(job: Job, starts: list[date]) -> tuple[Trial, pl.DataFrame]:
     return trial, score_models(
         trial.periods, trial.model, box_share=job.box_share, seed=job.task.seed
     )
-
-
-def _data_section(job: Job) -> Section:
-    notes = job.selection.data_notes(job.area, job.incidents)
-    if job.task.history:
-        notes.append(f"Every method saw only the {job.task.history} before each forecast.")
-    return Section("What was done to the data", [Bullets(notes)])

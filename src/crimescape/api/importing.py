@@ -9,7 +9,7 @@ from typing import Any, cast
 import polars as pl
 
 from crimescape.api.defaults import WORKSPACE
-from crimescape.api.reading import as_list, read_batches
+from crimescape.api.reading import as_list, read_batches, read_word_list
 from crimescape.errors import InputError, listing
 from crimescape.geo.projection import parse_crs
 from crimescape.progress import busy
@@ -99,6 +99,7 @@ def ingest(
     keep: str | Sequence[str] = (),
     where: str | Sequence[str] = (),
     replace_period: tuple[str | date, str | date] | None = None,
+    words: Any = None,
     sheet: str | None = None,
     encoding: str | None = None,
     dry_run: bool = False,
@@ -118,6 +119,7 @@ def ingest(
         timezone=timezone and check_timezone(timezone),
         date_order=cast(DateOrder, date_order.lower()) if date_order else None,
         where=as_list(where),
+        words=None if words is None else read_word_list(words).rows,
     )
     period = replace_period and _period(*replace_period)
     store = Store(workspace)

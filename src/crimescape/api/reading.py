@@ -11,6 +11,7 @@ from typing import Any
 from crimescape.errors import InputError
 from crimescape.progress import counted
 from crimescape.sources.files import File, find_files
+from crimescape.sources.free_text import WordList
 from crimescape.sources.incidents import Batch, Reading, UnsettledOrderError, read_incidents
 from crimescape.sources.tables import NotATableError, Table, open_table, table_from_frame
 from crimescape.sources.vocabulary import matches
@@ -37,6 +38,18 @@ def unpacked(sources: Any) -> Iterator[tuple[list[Any], Path]]:
             is_path = isinstance(source, str | os.PathLike)
             found += find_files(source, Path(scratch)) if is_path else [source]
         yield found, Path(scratch)
+
+
+def read_table(source: Any) -> Table:
+    """One small file or data frame, read whole."""
+    with unpacked(source) as ((found, *_), scratch):
+        table = open_table(found, scratch) if isinstance(found, File) else table_from_frame(found)
+        rows = table.collect(lambda frame: frame.filter(~table.is_empty()))
+    return Table(table.name, rows.lazy(), str, table.crs, table.has_header)
+
+
+def read_word_list(source: Any) -> WordList:
+    return WordList.default() if source is None else WordList.read(read_table(source))
 
 
 def read_batches(

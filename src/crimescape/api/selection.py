@@ -116,7 +116,12 @@ class Selection:
         rows = self.view.incidents(self.as_of).filter(
             ~category.is_in(self.left_out).fill_null(False)
         )
-        columns = [pl.col("time", "x", "y", "count"), pl.col(_LABELS).cast(pl.Categorical)]
+        timed = (pl.col("precision") == "time").alias("timed")
+        columns = [
+            pl.col("time", "end_time", "x", "y", "count"),
+            timed,
+            pl.col(_LABELS).cast(pl.Categorical),
+        ]
         weight = [pl.col(self.weight).cast(pl.String).alias("weight")] if self.weight else []
         found = rows.select(*columns, *weight, target=pl.col("count") * wanted).collect(
             engine="streaming"

@@ -43,6 +43,22 @@ def undo(workspace: o.Workspace = o.WORKSPACE) -> None:
     say(f"Took back import {_describe(crimescape.undo_import(workspace=workspace))}")
 
 
+@app.command()
+def words(
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write it here.")] = None,
+) -> None:
+    """Print the word list that sorts free text, to edit and pass back as --words."""
+    from crimescape.sources.free_text import default_word_list
+
+    text = default_word_list()
+    if out is None:
+        say(text)
+        return
+    if out.exists():
+        raise crimescape.InputError(f"{out} exists, and may hold your edits. Name a new file.")
+    out.write_text(text, encoding="utf-8")
+
+
 def _describe(row: dict[str, Any]) -> str:
     from crimescape.api.importing import describe_counts
 

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any
 
-from typer import Exit, Option, Typer
+from typer import Context, Exit, Option, Typer
 
 import crimescape
 from crimescape.api import defaults
@@ -32,6 +32,7 @@ def run(
         list[str] | None, Option(metavar="FILE", help="The study area's polygons.")
     ] = None,
     periods: Periods = defaults.CHECK_PERIODS,
+    priority: o.Priority = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show how the files would be read, and stop.")
     ] = False,
@@ -51,6 +52,7 @@ def run(
         workspace=workspace,
         boundary=boundary,
         periods=periods,
+        priority=priority,
         dry_run=dry_run,
         on_import=on_import,
         **options,
@@ -59,18 +61,42 @@ def run(
         show(result, out)
 
 
-@app.command()
+group = Typer(invoke_without_command=True)
+app.add_typer(group, name="hotspots")
+
+
+@group.callback()
 @o.sharing(o.forecasting)
 def hotspots(
+    context: Context,
     out: o.Out = o.OUT,
     workspace: o.Workspace = o.WORKSPACE,
     periods: Periods = defaults.CHECK_PERIODS,
+    priority: o.Priority = None,
     **options: Any,
 ) -> None:
     """Forecast the boxes where incidents are most likely."""
-    show(
-        crimescape.forecast_hotspots(out=out, workspace=workspace, periods=periods, **options), out
-    )
+    if o.runs_alone(context):
+        show(crimescape.forecast_hotspots(**context.params), out)
+
+
+@group.command()
+def study(
+    context: Context,
+    out: o.Out = o.OUT,
+    workspace: o.Workspace = o.WORKSPACE,
+    category: o.Category = None,
+    where: o.Where = None,
+    as_of: o.AsOf = None,
+    history: o.History = None,
+    zones: o.Zones = None,
+    box: o.Box = defaults.BOX,
+    coverage: o.Coverage = defaults.COVERAGE,
+    covariates: o.Covariates = None,
+    seed: o.Seed = defaults.SEED,
+) -> None:
+    """Run the CHART paper's comparisons and ablation."""
+    show(crimescape.study_hotspots(**context.params), out)
 
 
 @app.command()
@@ -89,6 +115,7 @@ def backtest(
 
 @app.command()
 def density(
+    context: Context,
     out: o.Out = o.OUT,
     workspace: o.Workspace = o.WORKSPACE,
     category: o.Category = None,
@@ -105,16 +132,4 @@ def density(
     seed: o.Seed = defaults.SEED,
 ) -> None:
     """Draw a heat map of past incidents, and export its contours."""
-    result = crimescape.map_density(
-        out=out,
-        workspace=workspace,
-        category=category or (),
-        where=where or (),
-        as_of=as_of,
-        history=history,
-        zones=zones,
-        bandwidth=bandwidth,
-        weight=weight,
-        seed=seed,
-    )
-    show(result, out)
+    show(crimescape.map_density(**context.params), out)

@@ -60,6 +60,26 @@ AsOf = Annotated[
         rich_help_panel=_WHICH,
     ),
 ]
+Words = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Your edit of `crimescape words`.", rich_help_panel=_READING),
+]
+Box = Annotated[float, Option(help="A box's side in metres.", rich_help_panel=_BOXES)]
+Coverage = Annotated[
+    float, Option(help="The share of the study area that the boxes cover.", rich_help_panel=_BOXES)
+]
+Covariates = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="For chart: numbers by zone or polygon.", rich_help_panel=_BOXES),
+]
+Priority = Annotated[
+    tuple[float, float] | None,
+    Option(
+        metavar="MEDIUM HIGH",
+        help="The expected counts at which priority rises. Default: thirds.",
+        rich_help_panel=_BOXES,
+    ),
+]
 From = Annotated[
     str | None, Option("--from", metavar="DATE", help="The first day.", rich_help_panel=_WHICH)
 ]
@@ -133,6 +153,10 @@ def reading(
     id_column: Annotated[str | None, column("The publisher's id.")] = None,
     count_column: Annotated[str | None, column("How many incidents a row stands for.")] = None,
     location_type_column: Annotated[str | None, column("The kind of place.")] = None,
+    text_column: Annotated[
+        str | None, column("Free text that gives the offence; it is not stored.")
+    ] = None,
+    words: Words = None,
     street_column: Annotated[
         str | None, column("An address; only its street name is stored.")
     ] = None,
@@ -146,16 +170,26 @@ def forecasting(
     as_of: AsOf = None,
     history: History = None,
     zones: Zones = None,
+    hours: Annotated[
+        str | None,
+        Option(
+            metavar="22-06",
+            help="A shift. It belongs to the day on which it starts.",
+            rich_help_panel=_WHICH,
+        ),
+    ] = None,
+    weekdays: Annotated[
+        str | None, Option(metavar="fri,sat", help="Only these days.", rich_help_panel=_WHICH)
+    ] = None,
+    covariates: Covariates = None,
     horizon: Annotated[
         str | None, _boxes("From 1d to 3m. Default: 7d, or 1m for monthly data.", metavar="SPAN")
     ] = None,
-    box: Annotated[float, _boxes("A box's side in metres.")] = defaults.BOX,
-    coverage: Annotated[
-        float, _boxes("The share of the study area that the boxes cover.")
-    ] = defaults.COVERAGE,
+    box: Box = defaults.BOX,
+    coverage: Coverage = defaults.COVERAGE,
     boxes: Annotated[int | None, _boxes("The number of boxes, in place of --coverage.")] = None,
     per_zone: Annotated[int | None, _boxes("The number of boxes in each zone.")] = None,
-    model: Annotated[str, _boxes("auto, counts, kde or stkde.")] = defaults.MODEL,
+    model: Annotated[str, _boxes("auto, counts, kde, stkde or chart.")] = defaults.MODEL,
     bandwidth: Annotated[
         str | None, _boxes("For kde and stkde: metres, scott, silverman or likelihood.")
     ] = None,

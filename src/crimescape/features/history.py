@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 
 from crimescape.arrays import Floats, Ints
+from crimescape.features.calendar import Shift, Windows
 
 SITES_ALONG_A_BOX = 50
+NEAR_SHIFT = 3  # hours either side
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,22 @@ class Labels:
 class History:
     """One row for each incident; incidents a few metres apart share a site.
 
-    `weight` counts the row, and `target` is the part of that which is being forecast. `kinds`
-    are ways to group the rest, such as by offence. Sites are numbered, and placed, by their first
-    incident, so nothing about the earlier rows depends on later ones.
+    `weight` counts the row, `offence` is that count if the row is of the kind being forecast, and
+    `target` is the part of that in the shift. `kinds` are ways to group the other rows. Sites are
+    numbered, and placed, by their first incident, so nothing about the earlier rows depends on
+    later ones.
     """
 
     day: Ints
     x: Floats
     y: Floats
     weight: Floats
+    offence: Floats
     target: Floats
+    shift_day: Ints
+    hour: Floats  # of the middle of its window; NaN with no time of day
+    in_shift: Floats  # the share of its window
+    near_shift: Floats
     kinds: dict[str, Labels]
     site: Ints
     site_x: Floats
@@ -50,19 +58,35 @@ class History:
     site_zone: Labels
 
     @classmethod
-    def of(cls, incidents: pl.DataFrame, *, kinds: list[str], box: float) -> "History":
-        """From rows in time order, with `time`, `x`, `y`, `count`, `target`, `zone` and `kinds`."""
+    def of(
+        cls, incidents: pl.DataFrame, *, kinds: list[str], box: float, shift: Shift
+    ) -> "History":
+        """From rows in time order, with times, `x`, `y`, `count`, `target`, `zone` and `kinds`."""
         spot = (pl.col("x", "y") * (SITES_ALONG_A_BOX / box)).floor().cast(pl.Int64)
         key = incidents.select(spot).select(pl.col("x") * 2**32 + pl.col("y")).to_series()
         first = key.arg_unique().sort()
         numbers = pl.int_range(len(first), dtype=pl.Int32, eager=True)
         x, y = incidents["x"].to_numpy(), incidents["y"].to_numpy()
+        weight, offence = (
+            incidents[name].cast(pl.Float32).to_numpy() for name in ("count", "target")
+        )
+        windows = Windows.of(incidents)
+        in_shift = shift.share_of(windows)
         return cls(
             day=incidents["time"].cast(pl.Date).to_physical().to_numpy(),
             x=x,
             y=y,
-            weight=incidents["count"].cast(pl.Float32).to_numpy(),
-            target=incidents["target"].cast(pl.Float32).to_numpy(),
+            weight=weight,
+            offence=offence,
+            target=offence * in_shift,
+            shift_day=shift.day_of(windows),
+            hour=np.where(windows.timed, (windows.start + windows.end) / 2 % 24, np.nan).astype(
+                np.float32
+            ),
+            in_shift=in_shift,
+            near_shift=Shift(shift.start, shift.length).widened(NEAR_SHIFT).share_of(windows)
+            if shift.has_hours
+            else in_shift,
             kinds={name: Labels.of(incidents[name]) for name in kinds},
             site=key.replace_strict(key.gather(first), numbers).cast(pl.Int32).to_numpy(),
             site_x=x[first.to_numpy()],
@@ -85,6 +109,17 @@ class History:
             site_zone=self.site_zone.take(sites),
         )
 
+    def happened(self, start: int, end: int) -> "History":
+        """The target's incidents that count towards these days, whole nights included."""
+        near = self.between(start, end + 1).targets()
+        return near._take(np.flatnonzero((near.shift_day >= start) & (near.shift_day < end)))
+
+    def all_hours(self) -> "History":
+        return replace(self, target=self.offence, shift_day=self.day)
+
+    def offences(self) -> "History":
+        return self._take(np.flatnonzero(self.offence))
+
     def targets(self) -> "History":
         return self._take(np.flatnonzero(self.target))
 
@@ -95,7 +130,12 @@ class History:
             x=self.x[rows],
             y=self.y[rows],
             weight=self.weight[rows],
+            offence=self.offence[rows],
             target=self.target[rows],
+            shift_day=self.shift_day[rows],
+            hour=self.hour[rows],
+            in_shift=self.in_shift[rows],
+            near_shift=self.near_shift[rows],
             kinds={name: labels.take(rows) for name, labels in self.kinds.items()},
             site=self.site[rows],
         )

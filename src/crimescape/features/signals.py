@@ -69,7 +69,7 @@ class Signals:
         ]  # fmt: skip
         groups: dict[str, Ints] = {}
         for kind, labels in past.kinds.items():
-            sizes = np.bincount(labels.codes, past.weight - past.target)
+            sizes = np.bincount(labels.codes, past.weight - past.offence)
             commonest = np.argsort(-sizes, kind="stable")[:GROUPS_PER_KIND]
             commonest = commonest[sizes[commonest] > 0]
             if any(labels.names[code] for code in commonest):
@@ -98,16 +98,16 @@ class Signals:
         for origin in origins:
             new = history.between(previous, origin)
             elapsed, previous = origin - (origin if previous is None else previous), origin
-            place, targets = places.of_site[new.site], new.targets()
+            place, targets = places.of_site[new.site], new.offences()
             for row, days in zip(own, OWN_HALF_LIVES, strict=True):
                 row *= 0.5 ** (elapsed / days)
-                faded = targets.target * _fading(origin - targets.day, days)
+                faded = targets.offence * _fading(origin - targets.day, days)
                 row += np.bincount(places.of_site[targets.site], faded, count)
             fading = _fading(origin - new.day, LONG)
             activity *= 0.5 ** (elapsed / LONG)
             activity += np.bincount(place, new.weight * fading, count)
             others *= 0.5 ** (elapsed / LONG)
-            self._add_others(others, new, place, (new.weight - new.target) * fading)
+            self._add_others(others, new, place, (new.weight - new.offence) * fading)
             # The square root makes this closer to a count of addresses than of incidents.
             added = np.bincount(new.site, new.weight, len(visits))
             sites = np.flatnonzero(added)

@@ -1,12 +1,13 @@
 """The default model: a mixture of signals, fitted where the boxes are decided."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from crimescape.arrays import Floats
 from crimescape.features.signals import Places, Signals
 from crimescape.geo.placement import ANY_ANGLE, Points
+from crimescape.hotspots.shift_chance import ShiftChance, fit_shift_chance
 from crimescape.hotspots.task import Intensity, Past, Task
 from crimescape.learning.mixture import fit_mixture
 
@@ -20,6 +21,7 @@ PRIOR_EVENTS = 8.0  # imagined incidents in favour of plain all-history counts
 class Mixture:
     signals: Signals
     weights: Floats
+    shift: ShiftChance | None = None
     angles = ANY_ANGLE
 
     def predict(self, past: Past) -> Intensity:
@@ -29,6 +31,9 @@ class Mixture:
         names = list(dict.fromkeys(self.signals.families))
         mixing = np.array([self.weights * (families == name) for name in names], np.float32)
         parts = mixing @ values
+        if self.shift:
+            parts *= self.shift.at_sites(history)
+            parts *= self.weights.sum() / parts.sum()
         points = Points(history.site_x, history.site_y, parts.sum(axis=0), history.site_zone.codes)
         return Intensity(points, dict(zip(names, parts, strict=True)))
 
@@ -37,31 +42,33 @@ class Mixture:
         return {name: round(float(share), 3) for name, share in shares if share >= 0.005}
 
 
-def training_origins(past: Past, task: Task) -> tuple[list[int], int]:
+def training_origins(past: Past, horizon: int, most: int = MOST_ORIGINS) -> tuple[list[int], int]:
     """Earlier days to practise forecasting from, oldest first, and how many days each forecasts.
 
-    They come from the later half of the incidents, so that each has a past much like today's.
+    They come from the later two thirds of the incidents, so that each has a past much like today's.
     """
     days = past.history.targets().day
-    window = max(task.horizon.days, 7)
+    window = max(horizon, 7)
     stride = window if past.coverage.resolution == "month" and window < 45 else max(7, window // 3)
     origins = np.arange(past.origin - window, days[len(days) // 3], -stride)
     has_outcome = days.searchsorted(origins + window) > days.searchsorted(origins)
-    return origins[has_outcome][:MOST_ORIGINS][::-1].tolist(), window
+    return origins[has_outcome][:most][::-1].tolist(), window
 
 
 def fit_auto(past: Past, task: Task) -> Mixture:
+    shift = None if task.shift.is_everything else fit_shift_chance(past.history, task.side)
+    past = replace(past, history=past.history.all_hours())
     history = past.history
     signals = Signals.choose(history, task.side)
     cells = Places.cells(history, task.side)
     targets = history.targets()
-    origins, window = training_origins(past, task)
+    origins, window = training_origins(past, task.horizon.days)
     boxes = task.boxes * (len(np.unique(history.site_zone.codes)) if task.per_zone else 1)
     pilot = _pilot_weights(signals)
     rows, counts = [np.empty((0, len(pilot)), np.float32)], [np.empty(0)]
     exposure = np.zeros(len(pilot))
     for origin, values in zip(origins, signals.at(history, cells, origins), strict=True):
-        outcome = targets.between(origin, origin + window)
+        outcome = targets.happened(origin, origin + window)
         count = np.bincount(cells.of_site[outcome.site], outcome.target, len(cells.x))
         # Overlapping windows would otherwise count each incident several times over.
         importance = _importance(pilot @ values, boxes) * min(1, _spacing(origins) / window)
@@ -73,7 +80,8 @@ def fit_auto(past: Past, task: Task) -> Mixture:
     prior[0] = PRIOR_EVENTS
     # A little of the surroundings settles which of many equal counts is chosen.
     prior += 0.2 * PRIOR_EVENTS * pilot
-    return Mixture(signals, fit_mixture(np.vstack(rows), np.concatenate(counts), exposure, prior))
+    weights = fit_mixture(np.vstack(rows), np.concatenate(counts), exposure, prior)
+    return Mixture(signals, weights, shift)
 
 
 def _spacing(origins: list[int]) -> float:

@@ -42,6 +42,7 @@ def testable_starts(records: Records, task: Task, as_of: date, periods: int) -> 
         start
         for start in starts
         if coverage.spans(start, task.horizon.after(start))
+        and task.shift.days_between(start, task.horizon.after(start))
         and has_enough(targets.before(start, task.history))
     ]
 
@@ -68,7 +69,7 @@ def run_backtest(records: Records, task: Task, model: str, starts: list[date]) -
         chosen: dict[str, Boxes] = {model: forecast.boxes}
         for name, baseline in zip(BASELINES, baselines, strict=True):
             chosen[name], _ = choose_boxes(baseline, baseline.predict(past), past, task)
-        outcome = records.history.between(past.origin, day_number(forecast.end)).targets()
+        outcome = records.history.happened(past.origin, day_number(forecast.end))
         hits = {
             name: boxes.totals(outcome.x, outcome.y, outcome.target)
             for name, boxes in chosen.items()

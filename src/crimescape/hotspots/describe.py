@@ -7,12 +7,17 @@ import numpy as np
 import polars as pl
 from scipy.special import pdtrc
 
+from crimescape.arrays import Floats
+from crimescape.features.calendar import Windows
 from crimescape.features.signals import OTHERS, RECENT, SURROUNDINGS
+from crimescape.geo.boxes import Boxes
 from crimescape.hotspots.forecast import Forecast
 from crimescape.workspace.zones import UNKNOWN
 
 FEWEST_ON_A_STREET = 3  # a name that fewer incidents share could point at one of them
 STREETS_NAMED = 2
+FEWEST_FOR_A_PEAK = 8
+PRIORITIES = ("low", "medium", "high")
 
 
 def box_table(forecasts: Sequence[Forecast]) -> pl.DataFrame:
@@ -29,7 +34,7 @@ def box_table(forecasts: Sequence[Forecast]) -> pl.DataFrame:
 
 
 def describe_boxes(forecast: Forecast, incidents: pl.DataFrame, *, monthly: bool) -> pl.DataFrame:
-    """`incidents` are those before the forecast, with `street`, `zone` and `target` columns."""
+    """`incidents` are those before the forecast, with `street`, `zone`, `offence` and `target`."""
     box = forecast.boxes.locate(incidents["x"].to_numpy(), incidents["y"].to_numpy())
     inside = incidents.with_columns(rank=pl.Series(box + 1)).filter(pl.col("rank") > 0)
     age = (pl.lit(forecast.start) - pl.col("time").cast(pl.Date)).dt.total_days()
@@ -41,7 +46,7 @@ def describe_boxes(forecast: Forecast, incidents: pl.DataFrame, *, monthly: bool
         recent=target.filter(age <= recent_days).sum(),
         last_year=target.filter(age <= 366 if monthly else age <= 364).sum(),
         all_history=target.sum(),
-        other_last_year=(pl.col("count") - target).filter(age <= 364).sum(),
+        other_last_year=(pl.col("count") - pl.col("offence")).filter(age <= 364).sum(),
     )
     table = box_table([forecast])
     for facts in (
@@ -106,3 +111,26 @@ def _reason(
     ):
         return f"In an active area: many incidents nearby, with {record} inside the box."
     return f"{'Long record' if ever > 2 * year else 'Steady record'}: {record}."
+
+
+def priorities(expected: pl.Series, thresholds: tuple[float, float] | None) -> pl.Series:
+    """Low below the first threshold, and high from the second; by default, thirds of the boxes."""
+    cuts = np.quantile(expected.to_numpy(), [1 / 3, 2 / 3]) if thresholds is None else thresholds
+    return pl.Series("priority", PRIORITIES).gather(
+        np.searchsorted(cuts, expected.to_numpy(), "right")
+    )
+
+
+def box_profiles(boxes: Boxes, incidents: pl.DataFrame) -> Floats:
+    """Boxes by weekday by hour: when the offence has happened in each, at any hour."""
+    own = incidents.filter(pl.col("offence") > 0)
+    box = boxes.locate(own["x"].to_numpy(), own["y"].to_numpy())
+    return Windows.of(own).by_hour_of_week(own["offence"].to_numpy(), box + 1, len(boxes) + 1)[1:]
+
+
+def busiest_hours(profile: Floats) -> str | None:
+    """The four hours of the day that hold most of a profile, if it has enough in it to say."""
+    if profile.sum() < FEWEST_FOR_A_PEAK:
+        return None
+    start = int(np.argmax(sum(np.roll(profile.sum(axis=0), -hour) for hour in range(4))))
+    return f"{start:02d}-{(start + 4) % 24:02d}"

@@ -17,15 +17,23 @@ from crimescape.hotspots.task import Fitted, Intensity, Past, Task
 from crimescape.workspace.coverage import day_date, day_number
 from crimescape.workspace.zones import UNKNOWN
 
+
+def _fit_chart(past: Past, task: Task) -> Fitted:
+    from crimescape.hotspots.chart import fit_chart  # scikit-learn is slow to import
+
+    return fit_chart(past, task)
+
+
 MODELS: dict[str, Callable[[Past, Task], Fitted]] = {
     "auto": fit_auto,
     "counts": fit_counts,
     "kde": fit_kde,
     "stkde": fit_stkde,
+    "chart": _fit_chart,
 }
 FEWEST_INCIDENTS = 10
 REHEARSALS = 3
-_PRIOR_HITS = 10.0
+_PRIOR_HITS = 4.0
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,10 @@ class Forecaster:
         share = intensity.share_in(boxes) * self.scale
         share /= max(share.sum(), 1)
         order = np.argsort(-share, kind="stable")
-        boxes, total = boxes.take(order), expected_total(past, day_number(end) - past.origin)
+        boxes, total = (
+            boxes.take(order),
+            expected_total(past, day_number(end) - past.origin, self.task.shift),
+        )
         expected = share[order] * total
         # The negative binomial's chance of no incident.
         none = (1 + self.dispersion * expected) ** (-1 / self.dispersion)
@@ -121,8 +132,11 @@ def _rehearse(model: Fitted, past: Past, task: Task) -> tuple[float, float]:
             break
         intensity = model.predict(earlier)
         boxes, _ = choose_boxes(model, intensity, earlier, task)
-        outcome = targets.between(earlier.origin, end)
-        period, box = (outcome.day - earlier.origin) // step, boxes.locate(outcome.x, outcome.y)
+        outcome = targets.happened(earlier.origin, end)
+        period, box = (
+            (outcome.shift_day - earlier.origin) // step,
+            boxes.locate(outcome.x, outcome.y),
+        )
         counts = np.zeros((periods, len(boxes) + 1))
         np.add.at(counts, (period, box), outcome.target)
         caught.append(counts[:, :-1].ravel())

@@ -3,6 +3,7 @@
 import numpy as np
 
 from crimescape.arrays import Bools, Floats
+from crimescape.features.calendar import Shift
 from crimescape.hotspots.task import Past
 
 HALF_LIFE = 21  # days
@@ -18,8 +19,8 @@ def daily_counts(past: Past) -> tuple[Floats, Bools]:
     first = past.coverage.first if past.start is None else max(past.coverage.first, past.start)
     first = min(first, past.origin - 1)
     days = np.arange(first, past.origin)
-    seen = targets.between(first, past.origin)
-    counts = np.bincount(seen.day - first, seen.target, len(days)).astype(float)
+    seen = targets.happened(first, past.origin)
+    counts = np.bincount(seen.shift_day - first, seen.target, len(days)).astype(float)
     covered = past.coverage.on(days)
     if past.coverage.resolution == "month":
         _, month, length = np.unique(
@@ -29,29 +30,37 @@ def daily_counts(past: Past) -> tuple[Floats, Bools]:
     return counts, covered if covered.any() else np.ones(len(days), bool)
 
 
-def expected_total(past: Past, days: int) -> float:
+def expected_total(past: Past, days: int, shift: Shift) -> float:
     """A fading mean of the days on record, adjusted for the season and the days of the week."""
     counts, covered = daily_counts(past)
+    if shift.start + shift.length > 24 and covered[:-1].any():
+        covered[-1] = False  # the last night's shift is not over
+    weekday = (past.origin + 3 + np.arange(-len(counts), days)) % 7
+    totals, seen = (
+        np.bincount(weekday[: len(counts)][covered], w, 7) for w in (counts[covered], None)
+    )
+    usual = totals.sum() / max(seen[list(shift.weekdays)].sum(), 1)
+    profile = (totals + 5) / (seen * usual + 5) * np.isin(np.arange(7), shift.weekdays)
+    coming, exposure = (
+        profile[weekday[len(counts) :]].sum(),
+        profile[weekday[: len(counts)]] * covered,
+    )
     # A rare offence needs a longer memory to give a steady mean.
     half_life = max(HALF_LIFE, EVENTS / max(counts[covered].mean(), 1e-3))
-    level = _level(counts, covered, half_life)
+
+    def level(origin: int) -> float:
+        rows = np.flatnonzero(exposure[:origin])
+        weight = 0.5 ** ((rows.max(initial=0) - rows) / half_life)
+        return float(weight @ counts[rows] / max(weight @ exposure[rows], 1e-9))
+
     then = now = 0.0
     years = 0
     for year in range(1, YEARS + 1):
         origin = len(counts) - round(365.25 * year)
         window = slice(origin - SEASON_MARGIN, origin + days + SEASON_MARGIN)
         if origin > 60 and covered[origin - 60 : origin].any() and covered[window].all():
-            then += _level(counts[:origin], covered[:origin], half_life) * len(counts[window])
+            then += level(origin) * exposure[window].sum()
             now += counts[window].sum()
             years += 1
     season = ((now + SEASON_PRIOR) / (then + SEASON_PRIOR)) ** (years / (years + 0.5))
-    weekday = np.arange(-len(counts), 0) % 7  # 0 is the origin's weekday
-    totals, seen = (np.bincount(weekday[covered], w, 7) for w in (counts[covered], None))
-    usual = totals.sum() / seen.sum()
-    profile = (totals + 5) / (seen * usual + 5)
-    return float(level * season * (profile / profile.mean())[np.arange(days) % 7].sum())
-
-
-def _level(counts: Floats, covered: Bools, half_life: float) -> float:
-    age = np.flatnonzero(covered)[-1] - np.flatnonzero(covered)
-    return float(np.average(counts[covered], weights=0.5 ** (age / half_life)))
+    return float(level(len(counts)) * season * coming)

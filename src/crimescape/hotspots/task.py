@@ -8,6 +8,7 @@ from typing import Protocol
 import polars as pl
 
 from crimescape.arrays import Floats
+from crimescape.features.calendar import Shift
 from crimescape.features.history import History
 from crimescape.geo.boxes import Boxes
 from crimescape.geo.placement import Points
@@ -26,6 +27,8 @@ class Task:
     history: Span | None = None
     bandwidth: float | str | None = None
     seed: int = 0
+    shift: Shift = field(default_factory=Shift)
+    covariates: dict[str, Floats] = field(default_factory=dict)  # for each site
 
 
 @dataclass(frozen=True)

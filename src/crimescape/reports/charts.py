@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from crimescape.arrays import Floats
 from crimescape.reports.page import Figure
 
 Trace = dict[str, Any]
@@ -109,3 +110,12 @@ def ranked_bars(names: Iterable[Any], lengths: Any, description: str, axis: str)
         xaxis={"showgrid": True},
         hovermode="closest",
     )
+
+
+def grid_paths(profile: Floats, shades: int = 4) -> list[str]:
+    """A day-by-hour grid as SVG paths of unit squares, from the lightest shade to the darkest."""
+    shade = np.ceil(profile / max(profile.max(), 1e-9) * shades - 1e-6)
+    return [
+        "".join(f"M{x} {y}h1v1h-1z" for y, x in np.argwhere(shade == n))
+        for n in range(1, shades + 1)
+    ]

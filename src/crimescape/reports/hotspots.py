@@ -1,14 +1,17 @@
 """The forecast in sentences, a map and ranked lists."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import shapely
 
+from crimescape.arrays import Floats
 from crimescape.geo.contours import Contour
 from crimescape.hotspots.forecast import Forecast
 from crimescape.reports import phrases
+from crimescape.reports.charts import grid_paths
 from crimescape.reports.maps import BaseMap
 from crimescape.reports.page import Block, Columns, Section, Table, Text
 from crimescape.workspace.zones import UNKNOWN
@@ -63,7 +66,8 @@ def map_section(
     tips = [
         [
             f"Box {row['rank']}: {row['streets'] or row['zone']}",
-            f"{row['expected']:.2f} expected; {phrases.chance(row['probability'])} chance of any",
+            f"{row['priority'].title()} priority: {row['expected']:.2f} expected; "
+            f"{phrases.chance(row['probability'])} chance of any",
             row["reason"],
         ]
         for row in boxes.iter_rows(named=True)
@@ -107,17 +111,36 @@ def _crowd(forecast: Forecast, area: shapely.Geometry) -> np.ndarray | None:
     return np.flatnonzero(crowd) if crowd.sum() >= 4 else None
 
 
-def boxes_section(boxes: pl.DataFrame, *, monthly: bool) -> Section:
+def boxes_section(boxes: pl.DataFrame, profiles: Floats, *, monthly: bool) -> Section:
     columns: Columns = {
         "rank": ("#", "d"),
         "streets": ("Streets", ""),
         "zone": ("Zone", ""),
+        "priority": ("Priority", ""),
         "expected": ("Expected", ".2f"),
         "probability": ("Chance of any", phrases.chance),
         "recent": ("Last month" if monthly else "Last 4 weeks", ",.0f"),
         "last_year": ("Last year", ",.0f"),
+        "peak_hours": ("Peak hours", ""),
         "reason": ("Why", ""),
     }
-    unnamed = {"streets": not boxes["streets"].count(), "zone": (boxes["zone"] == UNKNOWN).all()}
+    unnamed = {
+        "peak_hours": not boxes["peak_hours"].count(),
+        "streets": not boxes["streets"].count(),
+        "zone": (boxes["zone"] == UNKNOWN).all(),
+    }
     shown = {name: column for name, column in columns.items() if not unnamed.get(name)}
-    return Section("The boxes, ranked", [Table.of(boxes, shown, linked=True)])
+    table = Table.of(boxes, shown, linked=True)
+    if not profiles.any():
+        return Section("The boxes, ranked", [table])
+    key = (
+        "Each small grid shows when the offence has happened in that box: Monday at the top, and "
+        "midnight at the left."
+    )
+    return Section(
+        "The boxes, ranked",
+        [
+            replace(table, grids=list(map(grid_paths, profiles[: len(table.rows)]))),
+            Text(key, quiet=True),
+        ],
+    )

@@ -45,6 +45,7 @@ class Table:
     numeric: Sequence[bool]
     linked: bool = False
     omitted: int = 0
+    grids: Sequence[Sequence[str]] = ()  # a day-by-hour picture for each row
 
     @classmethod
     def of(

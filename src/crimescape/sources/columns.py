@@ -7,13 +7,14 @@ import polars as pl
 
 from crimescape.errors import InputError, listing
 from crimescape.sources import vocabulary as v
+from crimescape.sources.free_text import WordList
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.positions import PositionColumns, choose_position
 from crimescape.sources.tables import NotATableError, Table, as_text
 from crimescape.sources.time_columns import Moment, TimeColumns, choose_time
 
 MOMENTS: tuple[Moment, ...] = ("time", "end_time", "reported")
-LABELS = ("id", "location_type", "category", "area", "count", "street")
+LABELS = ("id", "location_type", "category", "area", "count", "street", "text")
 ROLES = (*MOMENTS, "x", "y", *LABELS)
 NO_COLUMN = "none"
 
@@ -43,7 +44,9 @@ def option_for(role: str) -> str:
     return f"--{role.removesuffix('_time').replace('_', '-')}-column"
 
 
-def choose_columns(table: Table, named: Mapping[str, str], keep: Sequence[str]) -> Columns:
+def choose_columns(
+    table: Table, named: Mapping[str, str], keep: Sequence[str], words: WordList
+) -> Columns:
     """`named` maps roles to the user's columns, joined by `+` for a time, or to `none`."""
     if table.sample.is_empty():
         raise NotATableError(f"{table.name} has a header but no rows.")
@@ -55,11 +58,25 @@ def choose_columns(table: Table, named: Mapping[str, str], keep: Sequence[str]) 
         for role in LABELS
         if named.get(role, NO_COLUMN).lower() != NO_COLUMN
     }
-    for role in LABELS:
+    for role in _RULES:
         free = [name for name in table.columns if name not in {*taken, *labels.values()}]
         if role not in named and (found := choose_label(table.sample, free, role)):
             labels[role] = found
+    if not {"category", "text"} & {*labels, *named} and (found := _text_column(table, words)):
+        labels["text"] = found
     return Columns(times, position, labels, [table.require(name, "--keep") for name in keep])
+
+
+def _text_column(table: Table, words: WordList) -> str | None:
+    """A column of free text that mostly speaks of offences."""
+    texts = [name for name in table.columns if v.matches(name, v.FREE_TEXT)]
+    matched = {
+        name: words.categories(table.sample[name].head(500)).is_not_null().to_numpy().mean()
+        for name in texts
+    }
+    return max(
+        (name for name in texts if matched[name] >= 0.3), key=matched.__getitem__, default=None
+    )
 
 
 def _times(table: Table, named: Mapping[str, str]) -> dict[Moment, TimeColumns]:

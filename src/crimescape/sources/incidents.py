@@ -15,6 +15,7 @@ from crimescape.sources import vocabulary as v
 from crimescape.sources.columns import Columns, choose_columns
 from crimescape.sources.dates import DateOrder, order_evidence, prepare_stamps, written_days
 from crimescape.sources.delimited import OVERFLOW
+from crimescape.sources.free_text import UNMATCHED, WordList
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.positions import read_positions
 from crimescape.sources.street_names import street_names
@@ -35,6 +36,7 @@ class Reading:
     timezone: str | None = None
     date_order: DateOrder | None = None
     where: Sequence[str] = ()
+    words: list[list[str]] | None = None  # a word list's rows, in place of the default
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ def kept_name(column: str) -> str:
 def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
     with ThreadPoolExecutor(2) as pool:
         digest = pool.submit(table.digest)
-        columns = _columns(table, given, remembered)
+        own_words = given.words or remembered.words
+        words = WordList(own_words) if own_words else WordList.default()
+        columns = _columns(table, given, remembered, words)
         conditions = [Condition.parse(text) for text in given.where]
         raw = _load(table, columns, conditions)
         positions = pool.submit(_positions, table, raw, columns, given, remembered)
@@ -79,11 +83,24 @@ def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
         )
     coordinates, crs = positions.result()
     rows = rows.with_columns(*coordinates, *labels.result())
+    if "text" in columns.labels:
+        rows = rows.with_columns(
+            _categories_from_text(table, raw, rows, columns.labels["text"], words)
+        )
     passed = _passing(table, raw, rows, columns, conditions)
     rows, rejected, filtered = _account(table, raw, rows, passed)
     own_crs = None if crs in {LON_LAT, table.crs} else crs
-    used = Reading(given.columns, columns.kept, own_crs, zone, order, given.where)
-    settings = json.dumps([columns.describe(), crs, zone, order, sorted(given.where)])
+    used = Reading(given.columns, columns.kept, own_crs, zone, order, given.where, given.words)
+    settings = json.dumps(
+        [
+            columns.describe(),
+            crs,
+            zone,
+            order,
+            sorted(given.where),
+            "text" in columns.labels and words.rows,
+        ]
+    )
     fingerprint = hashlib.sha256((digest.result() + settings).encode()).hexdigest()
     return Batch(table.name, rows, rejected, filtered, columns, used, fingerprint, table.notes)
 
@@ -99,7 +116,7 @@ def _positions(
     return [pl.Series("lon", lon, nan_to_null=True), pl.Series("lat", lat, nan_to_null=True)], crs
 
 
-def _columns(table: Table, given: Reading, remembered: Reading) -> Columns:
+def _columns(table: Table, given: Reading, remembered: Reading, words: WordList) -> Columns:
     def applies(names: str) -> bool:
         parts = [names] if table.find(names) else names.split("+")
         by_number = any(part.strip().isdecimal() for part in parts)
@@ -110,7 +127,7 @@ def _columns(table: Table, given: Reading, remembered: Reading) -> Columns:
     if ("x" in named) != ("y" in named) and "none" not in (named.get("x"), named.get("y")):
         named = {role: names for role, names in named.items() if role not in "xy"}
     keep = [*given.keep, *filter(applies, remembered.keep)]
-    columns = choose_columns(table, {**named, **given.columns}, keep)
+    columns = choose_columns(table, {**named, **given.columns}, keep, words)
     if not table.has_header and "category" not in columns.labels:
         table.notes.append(
             f"{table.name} has no header. Give the numbers of further columns with "
@@ -125,7 +142,8 @@ def _role_named(condition: Condition, table: Table, columns: Columns) -> str | N
     for moment, parts in columns.times.items():
         if column is not None and column == parts.date:
             return moment
-    roles = {*columns.times, *columns.labels, *(("lon", "lat") if columns.position else ())}
+    labels = ("category" if role == "text" else role for role in columns.labels)
+    roles = {*columns.times, *labels, *(("lon", "lat") if columns.position else ())}
     return (
         condition.column.lower() if column is None and condition.column.lower() in roles else None
     )
@@ -225,9 +243,27 @@ def _labels(raw: pl.DataFrame, columns: Columns) -> list[pl.Series]:
         elif role == "street":
             streets = per_value(raw[name], lambda texts: _tidy_text(street_names(texts)))
             labels.append(streets.alias(role))
-        else:
+        elif role != "text":
             labels.append(per_value(raw[name], _tidy_text).alias(role))
     return labels
+
+
+def _categories_from_text(
+    table: Table, raw: pl.DataFrame, rows: pl.DataFrame, column: str, words: WordList
+) -> pl.Series:
+    """Each row's own category, or else the one that its text matches."""
+    found = per_value(raw[column], words.categories).alias("category")
+    found = (
+        rows["category"].cast(pl.String).fill_null(found) if "category" in rows.columns else found
+    )
+    unmatched = raw[ROW].filter(found.is_null() & rows["time"].is_not_null())
+    if len(unmatched):
+        table.notes.append(
+            f"{table.name}: the text of {len(unmatched):,} rows matches nothing in the word list, "
+            f"as in row {', '.join(map(str, unmatched[:10]))}. They are stored as {UNMATCHED!r}. "
+            "To add words, see `crimescape words`."
+        )
+    return found.fill_null(UNMATCHED).cast(pl.Categorical)
 
 
 def _ids(ids: pl.Series) -> pl.Series:

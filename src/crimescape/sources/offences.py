@@ -18,7 +18,7 @@ _NOT_A_CRIME = re.compile(
     r"collision|accident|\bcrash|pedestrian struck|\btraffic\b|verkehrsunfall|\bnon ?crim"
     r"|no delictivo|missing person|(lost|found) property|recovered|\balarms?\b|welfare check"
     r"|mental health|suicid|overdose|\bmedical\b|natural death|\btow(ed|ing)?\b|unfounded"
-    r"|parking (violation|complaint)"
+    r"|parking (violation|complaint)|^unmatched text$"
 )
 # "Robbery of a drug store" and "theft at a bus stop" have victims who report them.
 _HAS_A_VICTIM = re.compile(

@@ -102,6 +102,9 @@ ID = (
     r"^(complaint|ccn|case|incident|ref|reference|folio|aktenzeichen|vorgangsnummer|expediente"
     r"|num bo|numero( \w+)*|identifiant|identifier|persistent id)$",
 )
+FREE_TEXT = (
+    r"descri|narrative|summary|details|\btext|\bpost\b|tweet|message|comment|remark|notes?\b"
+)
 COUNT = (r"^((offen[cs]e|crime|incident) ?)?counts?$|^(anzahl|cantidad|quantidade|aantal)$",)
 ADDRESS = (
     r"^(street|street ?name|hundred ?block|block|block ?address|rue|calle|strasse|logradouro)$",

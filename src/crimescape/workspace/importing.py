@@ -99,6 +99,7 @@ def _learn(settings: Settings, batches: Sequence[Batch], store: Store) -> Settin
             crs=used.crs or was.crs,
             timezone=used.timezone or was.timezone,
             date_order=used.date_order or was.date_order,
+            words=used.words or was.words,
         )
         signed = "count" in batch.rows.columns and (batch.rows["count"] < 0).any()
         names = {**settings.column_names, **batch.columns.describe()}
