@@ -12,6 +12,7 @@ from hypothesis import settings
 import crimescape
 from crimescape.api.main_job import load_demo
 from crimescape.cli.main import main
+from crimescape.sources.simulated import simulate_city
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -47,7 +48,8 @@ def write(tmp_path):
 def city(tmp_path_factory):
     """A simulated city with its boundary and districts. Tests must not change it."""
     folder = tmp_path_factory.mktemp("city") / "workspace"
-    return SimpleNamespace(workspace=folder, truth=load_demo(folder, seed=1, end=CITY_END))
+    load_demo(folder, truth := simulate_city(CITY_END, seed=1))
+    return SimpleNamespace(workspace=folder, truth=truth)
 
 
 @pytest.fixture

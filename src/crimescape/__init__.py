@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from crimescape.api.exporting import export_incidents
     from crimescape.api.hotspot_study import study_hotspots
     from crimescape.api.hotspots import backtest_hotspots, forecast_hotspots
-    from crimescape.api.importing import Imported, ingest, list_imports, undo_import
+    from crimescape.api.importing import Imported, ingest, list_imports, sync_feeds, undo_import
     from crimescape.api.layers import add_boundary, add_zones
     from crimescape.api.main_job import demo, run
     from crimescape.api.result import Result
@@ -29,7 +29,7 @@ _MODULES = {
     "density": ["map_density"],
     "exporting": ["export_incidents"],
     "hotspots": ["backtest_hotspots", "forecast_hotspots"],
-    "importing": ["Imported", "ingest", "list_imports", "undo_import"],
+    "importing": ["sync_feeds", "Imported", "ingest", "list_imports", "undo_import"],
     "layers": ["add_boundary", "add_zones"],
     "main_job": ["demo", "run"],
     "result": ["Result"],
@@ -62,6 +62,7 @@ __all__ = [
     "score_risk",
     "study_hotspots",
     "study_risk",
+    "sync_feeds",
     "undo_import",
 ]
 

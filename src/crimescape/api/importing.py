@@ -1,26 +1,32 @@
 """Bring incidents into a workspace, list the imports, and take one back."""
 
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from typing import Any, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
 from crimescape.api.defaults import WORKSPACE
-from crimescape.api.reading import as_list, read_batches, read_word_list
+from crimescape.api.reading import as_list, is_address, read_batches, read_word_list
 from crimescape.errors import InputError, listing
 from crimescape.geo.projection import parse_crs
 from crimescape.progress import busy
 from crimescape.sources.columns import ROLES
 from crimescape.sources.dates import DateOrder
 from crimescape.sources.files import PathLike
-from crimescape.sources.incidents import Reading
+from crimescape.sources.incidents import Batch, Reading
 from crimescape.sources.times import ORDERS, check_timezone, parse_date
+from crimescape.workspace.compaction import compact
 from crimescape.workspace.importing import COUNTS, plan_import
 from crimescape.workspace.journal import Entry, settings_of, standing_imports, undo_last
 from crimescape.workspace.store import Store
+
+if TYPE_CHECKING:
+    from crimescape.api.feeds import Feed
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,8 +41,8 @@ class Imported:
     rows_rejected: int
     rows_removed: int
     rows_unlocated: int
-    first: datetime
-    last: datetime
+    first: datetime | None
+    last: datetime | None
     incidents: int
     columns: dict[str, dict[str, str]]
     rejected: pl.DataFrame
@@ -44,7 +50,10 @@ class Imported:
     dry_run: bool
 
     def to_json(self) -> dict[str, Any]:
-        times = {"first": self.first.isoformat(), "last": self.last.isoformat()}
+        times = {
+            name: time and time.isoformat()
+            for name, time in (("first", self.first), ("last", self.last))
+        }
         return {**vars(self), **times, "rejected": self.rejected.to_dicts()}
 
     def __repr__(self) -> str:
@@ -53,7 +62,8 @@ class Imported:
             roles = "\n".join(f"  {role:14}{name}" for role, name in columns.items())
             layouts.setdefault(roles, []).append(file)
         lines = [f"Columns of {listing(files, 2)}:\n{roles}" for roles, files in layouts.items()]
-        lines.append(f"{describe_counts(vars(self))} They run from {self.first} to {self.last}.")
+        span = f" They run from {self.first} to {self.last}." if self.first else ""
+        lines.append(describe_counts(vars(self)) + span)
         for (file, reason), rows in self.rejected.group_by("file", "reason", maintain_order=True):
             more = f" and {len(rows) - 20:,} more (--json lists all)" if len(rows) > 20 else ""
             lines.append(
@@ -85,7 +95,10 @@ def describe_counts(counts: Mapping[str, Any]) -> str:
         else ""
     )
     removed = f" Stored rows removed: {counts['rows_removed']:,}." if counts["rows_removed"] else ""
-    return f"Read {counts['rows_read']:,} rows: {', '.join(parts)}.{unlocated}{removed}"
+    return (
+        f"Read {counts['rows_read']:,} rows: "
+        f"{', '.join(parts) or 'nothing is new'}.{unlocated}{removed}"
+    )
 
 
 def ingest(
@@ -100,11 +113,12 @@ def ingest(
     where: str | Sequence[str] = (),
     replace_period: tuple[str | date, str | date] | None = None,
     words: Any = None,
+    portal: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     dry_run: bool = False,
 ) -> Imported:
-    """Read files, folders or data frames into a workspace: all of them, or on an error none.
+    """Read files, folders, data frames or a portal's address: all of them, or on an error none.
 
     `columns` overrides the detected roles, as in `{"time": "Date+Hour", "id": "none"}`.
     """
@@ -123,25 +137,100 @@ def ingest(
     )
     period = replace_period and _period(*replace_period)
     store = Store(workspace)
+    if addresses := list(filter(is_address, as_list(sources))):
+        from crimescape.api.feeds import Feed
+
+        if len(as_list(sources)) > 1:
+            raise InputError("Import one web address at a time, and files apart from it.")
+        return _fetch(
+            store,
+            Feed.parse(addresses[0], portal),
+            given,
+            period,
+            full=bool(period),
+            dry_run=dry_run,
+        )
     remembered = settings_of(standing_imports(store)).reading
     batches, skipped = read_batches(sources, given, remembered, sheet=sheet, encoding=encoding)
+    return _store(store, batches, period, dry_run=dry_run, notes=skipped)
+
+
+def sync_feeds(*, workspace: PathLike = WORKSPACE, full: bool = False) -> list[Imported]:
+    """Fetch what has changed, or if `full` everything, from each of the workspace's portals."""
+    from crimescape.api.feeds import Feed
+
+    store = Store.existing(workspace)
+    if not (feeds := settings_of(standing_imports(store)).feeds):
+        raise InputError(
+            "The workspace has no portal to sync with. Add one with `crimescape ingest URL`."
+        )
+    return [
+        _fetch(
+            store, Feed(**each["feed"]), Reading(**each["given"]), None, full=full, dry_run=False
+        )
+        for each in feeds.values()
+    ]
+
+
+def _fetch(
+    store: Store,
+    feed: "Feed",
+    given: Reading,
+    period: tuple[date, date] | None,
+    *,
+    full: bool,
+    dry_run: bool,
+) -> Imported:
+    from crimescape.api.feeds import download
+
+    settings = settings_of(standing_imports(store))
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        nullcontext() if dry_run else store.downloading() as cache,
+    ):
+        got = download(feed, store, settings, given, full=full, staging=cache or Path(scratch))
+        batches = [got.batch] if got.batch else []
+        imported = _store(store, batches, period, dry_run=dry_run, feeds={str(feed): got.state})
+        got.discard()
+    return imported
+
+
+def _store(
+    store: Store,
+    batches: list[Batch],
+    period: tuple[date, date] | None,
+    *,
+    dry_run: bool,
+    notes: Sequence[str] = (),
+    feeds: dict[str, dict[str, Any]] | None = None,
+) -> Imported:
     with busy("Storing"):
         # Planned before locking too when new, so that a refusal leaves no empty workspace.
-        plan = None if store.exists else plan_import(store, batches, replace_period=period)
+        plan = (
+            None
+            if store.exists
+            else plan_import(store, batches, replace_period=period, feeds=feeds)
+        )
         with nullcontext() if dry_run else store.writing():
             if plan is None or plan.entry.version_before != store.version:
-                plan = plan_import(store, batches, replace_period=period)
-            plan = replace(plan, entry=replace(plan.entry, notes=skipped + plan.entry.notes))
+                plan = plan_import(store, batches, replace_period=period, feeds=feeds)
+            plan = replace(plan, entry=replace(plan.entry, notes=[*notes, *plan.entry.notes]))
             if not dry_run:
                 plan.commit(store)
-    times = pl.concat([batch.rows["time"] for batch in batches])
+                compact(store)
+    times = pl.concat(
+        [pl.Series("time", [], pl.Datetime), *(batch.rows["time"] for batch in batches)]
+    )
     return Imported(
         **{f"rows_{name}": plan.entry.counts[f"rows_{name}"] for name in COUNTS},
-        first=cast(datetime, times.min()),
-        last=cast(datetime, times.max()),
+        first=cast(datetime | None, times.min()),
+        last=cast(datetime | None, times.max()),
         incidents=plan.incidents,
-        columns={batch.name: batch.columns.describe() for batch in batches},
-        rejected=pl.concat([batch.rejected for batch in batches]),
+        columns={batch.name: batch.roles for batch in batches},
+        rejected=pl.concat(
+            [batch.rejected for batch in batches]
+            or [pl.DataFrame(schema=["file", "row", "reason"])]
+        ),
         notes=plan.entry.notes,
         dry_run=dry_run,
     )

@@ -78,12 +78,9 @@ def _outline(boundary: Any, crs: str | None) -> shapely.Geometry:
     return shapely.union_all(read_polygons(boundary, None, None, assumed_crs=crs)[1].shapes)
 
 
-def load_demo(workspace: PathLike, seed: int, end: date | None = None) -> simulated.SimulatedCity:
-    """Fill a new workspace with a simulated city whose records end on the latest Sunday."""
+def load_demo(workspace: PathLike, city: simulated.SimulatedCity) -> None:
+    """Fill a new workspace with a simulated city."""
     require_new(workspace)
-    city = simulated.simulate_city(
-        end or date.today() - timedelta(date.today().weekday()), seed=seed
-    )
     with tempfile.TemporaryDirectory() as folder:
         export = Path(folder, "simulated-city.csv")
         city.incidents.write_csv(export)
@@ -95,7 +92,6 @@ def load_demo(workspace: PathLike, seed: int, end: date | None = None) -> simula
     )
     add_boundary(shapely.union_all(shapely.buffer(districts.shapes, 1e-6)), workspace=workspace)
     store_zones(workspace, "districts", "districts", districts, None, {})
-    return city
 
 
 def require_new(workspace: PathLike) -> None:
@@ -111,7 +107,8 @@ def demo(
 ) -> Result:
     """The main job on a simulated city, checked against that city's true rates."""
     with workspace_or_temporary(workspace) as folder:
-        city = load_demo(folder, seed)
+        city = simulated.simulate_city(date.today() - timedelta(date.today().weekday()), seed=seed)
+        load_demo(folder, city)
         result = forecast_hotspots(
             workspace=folder, category=DEMO_OFFENCE, coverage=0.02, periods=26, seed=seed
         )

@@ -1,6 +1,7 @@
 """Turn what the user passed as sources into batches of tidy incidents."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -100,5 +101,9 @@ def _require_usable_rows(batches: Sequence[Batch]) -> None:
         raise InputError(f"--where {conditions} matches nothing. {' '.join(batch.notes)}".strip())
     raise InputError(
         f"Every row of {batch.name} was rejected: {batch.rejected['reason'][0]}. The columns read "
-        f"were {batch.columns.describe()}; options such as --time-column name others."
+        f"were {batch.roles}; options such as --time-column name others."
     )
+
+
+def is_address(source: object) -> bool:
+    return isinstance(source, str) and bool(re.match(r"\s*https?://", source, re.IGNORECASE))

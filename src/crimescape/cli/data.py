@@ -31,6 +31,23 @@ def ingest(
 
 
 @app.command()
+def sync(
+    workspace: o.Workspace = o.WORKSPACE,
+    full: Annotated[
+        bool, Option("--full", help="Fetch everything again, which also shows deletions.")
+    ] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Fetch what is new at the portals that the workspace was filled from."""
+    results = crimescape.sync_feeds(workspace=workspace, full=full)
+    say(
+        json.dumps([each.to_json() for each in results], indent=2)
+        if as_json
+        else "\n\n".join(map(str, results))
+    )
+
+
+@app.command()
 def imports(workspace: o.Workspace = o.WORKSPACE, as_json: o.Json = False) -> None:
     """List the imports."""
     rows = crimescape.list_imports(workspace=workspace).to_dicts()

@@ -16,10 +16,21 @@ Periods = Annotated[int, Option(help="How many past periods to test on.")]
 
 @app.command()
 def demo(
-    out: o.Out = o.OUT, workspace: o.OptionalWorkspace = None, seed: o.Seed = defaults.SEED
+    out: o.Out = o.OUT,
+    workspace: o.OptionalWorkspace = None,
+    seed: o.Seed = defaults.SEED,
+    live: Annotated[
+        bool, Option("--serve", help="Replay the city on the dashboard instead.")
+    ] = False,
+    port: o.Port = defaults.PORT,
 ) -> None:
     """Run the main job on a simulated city."""
-    show(crimescape.demo(out=out, workspace=workspace, seed=seed), out)
+    if live:
+        from crimescape.server.running import serve
+
+        serve(workspace=workspace, port=port, simulated=True, coverage=0.02, seed=seed, say=say)
+    else:
+        show(crimescape.demo(out=out, workspace=workspace, seed=seed), out)
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from crimescape.cli import data, hotspots, risk
+from crimescape.cli import data, hotspots, risk, serving
 from crimescape.cli.printing import say
 from crimescape.errors import CrimescapeError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks would print rows of the user's data
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (hotspots, risk, data):
+for commands in (hotspots, risk, serving, data):
     app.add_typer(commands.app)
 
 

@@ -15,7 +15,12 @@ _READING, _COLUMNS = "Reading the files", "Naming columns (a name, a number from
 _WHICH, _BOXES = "Which incidents", "The forecast"
 
 Sources = Annotated[
-    list[str], Argument(metavar="FILE...", help="Files, folders or patterns.", show_default=False)
+    list[str],
+    Argument(
+        metavar="FILE...",
+        help="Files, folders, patterns, or a portal's address.",
+        show_default=False,
+    ),
 ]
 Workspace = Annotated[
     Path, Option("--workspace", "-w", metavar="DIR", help="The workspace folder.")
@@ -80,6 +85,10 @@ Priority = Annotated[
         rich_help_panel=_BOXES,
     ),
 ]
+Boxes = Annotated[
+    int | None, Option(help="The number of boxes, in place of --coverage.", rich_help_panel=_BOXES)
+]
+Port = Annotated[int, Option(help="The dashboard's port; 0 picks a free one.")]
 From = Annotated[
     str | None, Option("--from", metavar="DATE", help="The first day.", rich_help_panel=_WHICH)
 ]
@@ -138,6 +147,9 @@ def reading(
     ] = None,
     where: Where = None,
     sheet: Sheet = None,
+    portal: Annotated[
+        str | None, _reading("For an address that does not show it: socrata, arcgis or police-uk.")
+    ] = None,
     encoding: Annotated[
         str | None, _reading("For text that is not UTF-8, UTF-16 or Western.")
     ] = None,
@@ -187,7 +199,7 @@ def forecasting(
     ] = None,
     box: Box = defaults.BOX,
     coverage: Coverage = defaults.COVERAGE,
-    boxes: Annotated[int | None, _boxes("The number of boxes, in place of --coverage.")] = None,
+    boxes: Boxes = None,
     per_zone: Annotated[int | None, _boxes("The number of boxes in each zone.")] = None,
     model: Annotated[str, _boxes("auto, counts, kde, stkde or chart.")] = defaults.MODEL,
     bandwidth: Annotated[

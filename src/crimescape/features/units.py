@@ -28,6 +28,11 @@ class Snapshot:
     cells: Floats
     bands: Floats  # target incidents, and all incidents, in each band
     place_types: Floats
+    promise: Floats  # a rough share of the coming incidents, from the record and its density
+
+    def contenders(self, count: int | None) -> Ints:
+        """The most promising of the known cells, or all of them."""
+        return np.sort(self.known[np.argsort(-self.promise[self.known], kind="stable")[:count]])
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,7 @@ class Units:
                 table,
                 in_bands[:, :, :-1].transpose(1, 2, 0).copy(),
                 types / (types.sum(axis=1, keepdims=True) + 1e-12),
+                (signals[0] + densities[0] / max(densities[0].sum(), 1e-9)) / 2,
             )
 
     def describe(self, snapshot: Snapshot, cell: Ints, day: Ints, band: Ints) -> Floats:

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from crimescape.arrays import Bools, Floats
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.features.signals import Places
-from crimescape.features.units import KDE, STKDE, Units
+from crimescape.features.units import STKDE, Units
 from crimescape.geo.placement import Points
 from crimescape.hotspots.auto import training_origins
 from crimescape.hotspots.task import Intensity, Past, Task
@@ -50,13 +50,7 @@ class Chart:
         cells = Places.cells(history, self.task.side)
         snapshot = next(units.snapshots(history, cells, [past.origin]))
         zone = history.site_zone.codes[np.unique(cells.of_site, return_index=True)[1]]
-        kde = snapshot.cells[:, [kind for _, kind in units.columns].index(KDE)]
-        pilot = snapshot.cells[:, 0] / 1000 + kde / max(kde.sum(), 1e-9)
-        # The forest is slow, so it scores only the cells that could be chosen.
-        wanted = (
-            len(pilot) if self.task.per_zone else max(CONTENDERS_PER_BOX * self.task.boxes, 200)
-        )
-        top = np.argsort(-pilot, kind="stable")[:wanted]
+        top = snapshot.contenders(_contenders(self.task))
         days = past.origin + np.arange(min(self.task.horizon.days, 7))
         cell, day, band = (
             each.ravel() for each in np.meshgrid(top, days, np.arange(units.bands), indexing="ij")
@@ -66,7 +60,7 @@ class Chart:
             .reshape(len(top), -1)
             .sum(axis=1)
         )
-        share = rate / rate.sum() * pilot[top].sum() / pilot.sum()
+        share = rate / rate.sum() * snapshot.promise[top].sum()
         return Intensity(Points(cells.x[top], cells.y[top], share, zone[top]))
 
     def describe(self) -> dict[str, float]:
@@ -76,6 +70,11 @@ class Chart:
         ]
         top = np.argsort(-self.forest.feature_importances_)[:TOP_FEATURES]
         return {names[i]: round(float(self.forest.feature_importances_[i]), 4) for i in top}
+
+
+def _contenders(task: Task) -> int | None:
+    """The forest learns and scores only the cells that could be chosen, where it must be right."""
+    return None if task.per_zone else max(CONTENDERS_PER_BOX * task.boxes, 200)
 
 
 def require_days(past: Past) -> None:
@@ -109,6 +108,13 @@ def fit_chart(past: Past, task: Task) -> Chart:
         )
     units = Units.choose(past.history, task.side, task.covariates)
     sample = sample_units(
-        units, past, origins, days, positives=POSITIVES, negatives=NEGATIVES, seed=task.seed
+        units,
+        past,
+        origins,
+        days,
+        positives=POSITIVES,
+        negatives=NEGATIVES,
+        seed=task.seed,
+        contenders=_contenders(task),
     )
     return train_chart(units, sample, task)

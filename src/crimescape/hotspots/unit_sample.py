@@ -49,6 +49,7 @@ def sample_units(
     positives: int,
     negatives: int,
     seed: int,
+    contenders: int | None = None,
 ) -> UnitSample:
     """The units of the `days` after each origin, described as they were known at that origin.
 
@@ -57,26 +58,30 @@ def sample_units(
     history, random = past.history, np.random.default_rng(seed)
     cells, targets = Places.cells(history, units.signals.box), history.targets()
     slots = days * units.bands
-    keep = min(1.0, positives / max(len(targets.between(origins[0], past.origin)), 1))
+    # Contenders hold only a part of the incidents, so theirs are thinned afterwards.
+    keep = min(
+        1.0,
+        positives
+        * (4 if contenders else 1)
+        / max(len(targets.between(origins[0], past.origin)), 1),
+    )
     parts = []
     for snapshot in units.snapshots(history, cells, origins):
+        known = snapshot.contenders(contenders)
         outcome = targets.happened(snapshot.origin, snapshot.origin + days)
         band, cell = units.band_of(outcome), cells.of_site[outcome.site]
         unit = cell * slots + (outcome.shift_day - snapshot.origin) * units.bands + band
         # A window that is partly in the shift counts as often as its share says.
-        counts = (
-            (band >= 0)
-            & np.isin(cell, snapshot.known)
-            & (random.random(len(band)) < outcome.target)
-        )
+        counts = (band >= 0) & np.isin(cell, known) & (random.random(len(band)) < outcome.target)
         busy = np.unique(unit[counts])
-        total = len(snapshot.known) * slots
+        total = len(known) * slots
         drawn = random.choice(total, min(negatives // len(origins) + 1, total), replace=False)
-        empty = np.setdiff1d(snapshot.known[drawn // slots] * slots + drawn % slots, busy)
+        empty = np.setdiff1d(known[drawn // slots] * slots + drawn % slots, busy)
         chosen = np.concatenate([busy[random.random(len(busy)) < keep], empty])
         label = np.arange(len(chosen)) < len(chosen) - len(empty)
         day, band = np.divmod(chosen % slots, units.bands)
         weight = np.where(label, 1 / keep, (total - len(busy)) / max(len(empty), 1))
         features = units.describe(snapshot, chosen // slots, snapshot.origin + day, band)
         parts.append((features, label, weight, snapshot.origin + day, band))
-    return UnitSample(*map(np.concatenate, zip(*parts, strict=True)))
+    sample = UnitSample(*map(np.concatenate, zip(*parts, strict=True)))
+    return sample.thinned(positives, len(sample), seed) if contenders else sample

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from crimescape.arrays import Floats
+from crimescape.features.calendar import DAY_NAMES
 from crimescape.reports.page import Figure
 
 Trace = dict[str, Any]
@@ -24,7 +25,10 @@ def plain(text: object) -> str:
 def values(numbers: Any, digits: int = 4) -> list[Any]:
     """A JSON list, with null for NaN."""
     rounded = np.round(np.asarray(numbers, float), digits)
-    return [None if np.isnan(number) else number for number in rounded.tolist()]
+    missing = np.isnan(rounded)
+    listed = (rounded if digits else np.nan_to_num(rounded).astype(int)).astype(object)
+    listed[missing] = None
+    return list(listed.tolist())
 
 
 def line(
@@ -119,3 +123,41 @@ def grid_paths(profile: Floats, shades: int = 4) -> list[str]:
         "".join(f"M{x} {y}h1v1h-1z" for y, x in np.argwhere(shade == n))
         for n in range(1, shades + 1)
     ]
+
+
+def heat_grid(
+    cells: Floats, across: Sequence[Any], down: Sequence[str], description: str, *, unit: str
+) -> Figure:
+    trace = {
+        "type": "heatmap",
+        "z": [values(row, 1) for row in cells],
+        "x": list(across),
+        "y": list(map(plain, down)),
+        "zmin": 0,
+        "colorscale": [[0, "#f4f7fb"], [1, ACCENT]],
+        "showscale": False,
+        "xgap": 1,
+        "ygap": 1,
+        "hovertemplate": f"%{{y}}, %{{x}}: %{{z}} {unit}<extra></extra>",
+    }
+    rows = {
+        "autorange": "reversed",
+        "type": "category",
+        "dtick": 1,
+        "showgrid": False,
+        "ticksuffix": " ",
+    }
+    return chart(
+        [trace],
+        description,
+        height=230,
+        yaxis=rows,
+        hovermode="closest",
+        margin={"l": 10, "r": 10, "t": 8, "b": 10},
+    )
+
+
+def week_chart(counts: Floats) -> Figure:
+    return heat_grid(
+        counts, range(24), DAY_NAMES, "Incidents by weekday and hour", unit="incidents"
+    )

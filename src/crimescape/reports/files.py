@@ -14,6 +14,7 @@ from crimescape.geo.projection import LON_LAT, project_shapes
 from crimescape.sources.shapes import Layer
 
 MOST_EXCEL_ROWS = 1_048_575
+_CSV_ROWS = 200_000
 GIS_DRIVERS = {".geojson": "GeoJSON", ".gpkg": "GPKG"}
 TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet")
 
@@ -35,10 +36,20 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
             case ".xlsx":
                 write_workbook({path.stem[:31]: table}, draft)
             case _:
-                # Spreadsheets run a cell that starts like a formula, unless an apostrophe leads it.
-                text = pl.col(pl.String, pl.Categorical).cast(pl.String)
-                guarded = table.with_columns(text.str.replace(r"^(\s*[=+\-@]|[\t\r])", "'${1}"))
-                guarded.write_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S")
+                with draft.open("wb") as file:
+                    file.writelines(csv_chunks(table))
+
+
+def csv_chunks(table: pl.DataFrame) -> Iterator[bytes]:
+    # Spreadsheets run a cell that starts like a formula, unless an apostrophe leads it.
+    text = pl.col(pl.String, pl.Categorical).cast(pl.String)
+    for start in range(0, max(len(table), 1), _CSV_ROWS):
+        guarded = table.slice(start, _CSV_ROWS).with_columns(
+            text.str.replace(r"^(\s*[=+\-@]|[\t\r])", "'${1}")
+        )
+        yield guarded.write_csv(
+            include_header=not start, datetime_format="%Y-%m-%dT%H:%M:%S"
+        ).encode()
 
 
 def write_workbook(sheets: dict[str, pl.DataFrame], path: Path) -> None:

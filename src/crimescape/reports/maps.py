@@ -165,6 +165,53 @@ class BaseMap:
             self.tooltips(polygons, lines),
         ]
 
+    def tracked_boxes(self, polygons: Any, boxes: pl.DataFrame, fading: Any) -> list[Trace]:
+        """Darker for a higher priority, ringed when new, and dotted where a box has faded."""
+        traces = [
+            self.outline(
+                fading,
+                simplify=False,
+                name="Fading",
+                showlegend=True,
+                line={"color": QUIET, "width": 1.2, "dash": "2px,2px"},
+            )
+        ]
+        for priority, opacity in (("low", "20"), ("medium", "70"), ("high", "d0")):
+            chosen = polygons[(boxes["priority"] == priority).to_numpy()]
+            traces.append(
+                self.filled(
+                    chosen,
+                    ACCENT + opacity,
+                    f"{priority.title()} priority",
+                    simplify=False,
+                    line={"color": ACCENT, "width": 1},
+                )
+            )
+        new = polygons[boxes["status"].eq_missing("new").to_numpy()]
+        traces.append(
+            self.outline(
+                new,
+                simplify=False,
+                name="New",
+                showlegend=True,
+                line={"color": "#000", "width": 2.5},
+            )
+        )
+        tips = [
+            [f"Box {rank}: {streets or zone}", reason]
+            for rank, streets, zone, reason in boxes["rank", "streets", "zone", "reason"].rows()
+        ]
+        return [
+            *traces,
+            self.tooltips(polygons, tips, customdata=[{"box": rank} for rank in boxes["rank"]]),
+        ]
+
+    def zoom_to(self, places: Any) -> list[list[float]]:
+        return [
+            _padded(bounds, 2.5)
+            for bounds in shapely.bounds(self.mercator(np.asarray(places, object)))
+        ]
+
     def figure(
         self,
         under: Sequence[Trace],
@@ -199,10 +246,7 @@ class BaseMap:
             traces.append(self.at(spots, mode="text", text=text, textfont=_LABEL, hoverinfo="skip"))
         home = _padded(self.mercator(shapely.envelope(self.area.shape)).bounds, 0.03)
         view = home if focus is None else _padded(shapely.total_bounds(self.mercator(focus)), 0.2)
-        zooms = [
-            _padded(bounds, 2.5)
-            for bounds in shapely.bounds(self.mercator(np.asarray(places, object)))
-        ]
+
         layout = {
             "font": FONT,
             "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
@@ -221,7 +265,7 @@ class BaseMap:
             "yaxis": {"visible": False, "range": view[1::2], "scaleanchor": "x"},
             "meta": {
                 "home": home,
-                "places": zooms,
+                "places": self.zoom_to(places),
                 "osm": self.streets is not None and self.streets.facts["osm_id"].count() > 0,
             },
         }

@@ -33,6 +33,12 @@ class Columns:
         position = self.position.names if self.position else []
         return list(dict.fromkeys([*times, *position, *self.labels.values(), *self.kept]))
 
+    def named(self) -> dict[str, str]:
+        """These choices as a user would name them, to read further pages of one source alike."""
+        times = {str(moment): "+".join(each.names) for moment, each in self.times.items()}
+        position = {"x": self.position.x, "y": self.position.y} if self.position else {}
+        return dict.fromkeys(ROLES, NO_COLUMN) | times | position | self.labels
+
     def describe(self) -> dict[str, str]:
         times = {moment: " + ".join(columns.names) for moment, columns in self.times.items()}
         position = {"position": str(self.position)} if self.position else {}

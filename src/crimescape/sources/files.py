@@ -49,7 +49,7 @@ def find_files(source: PathLike, scratch: Path) -> Iterator[File]:
         raise InputError(f"{source} does not exist. Check the path.")
     for found in paths:
         if found.is_dir():
-            files = [File(each, each.name, False) for each in _readable_in(found)]
+            files = [File(each, each.name, False) for each in readable_in(found)]
             if not files:
                 raise InputError(f"{found} holds no file of these kinds: {_kinds()}.")
         else:
@@ -62,7 +62,7 @@ def _kinds() -> str:
     return " ".join(sorted(READABLE))
 
 
-def _readable_in(folder: Path) -> list[Path]:
+def readable_in(folder: Path) -> list[Path]:
     """Leaves out hidden files, Excel's lock files, and what this product itself wrote."""
     found = []
     for parent, folders, names in os.walk(folder):
@@ -112,7 +112,7 @@ def _unzip(file: File, folder: Path) -> list[File]:
             raise InputError(f"{file.name} holds over {MOST_ARCHIVE_MEMBERS:,} files. Split it.")
         _check_size(file, sum(member.file_size for member in archive.infolist()))
         archive.extractall(folder)
-    paths = _readable_in(folder)
+    paths = readable_in(folder)
     if not paths:
         raise InputError(f"{file.name} holds no file of these kinds: {_kinds()}.")
     return [

@@ -47,10 +47,13 @@ class Batch:
     rows: pl.DataFrame
     rejected: pl.DataFrame  # file, row, reason
     filtered: int
-    columns: Columns
+    roles: dict[str, str]
     used: Reading
     fingerprint: str
     notes: list[str]
+    columns: Columns | None = None
+    whole: bool = True  # false for a batch of changes, which is not expected to repeat stored rows
+    trusted_ids: bool = False
 
     @property
     def rows_read(self) -> int:
@@ -102,7 +105,17 @@ def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
         ]
     )
     fingerprint = hashlib.sha256((digest.result() + settings).encode()).hexdigest()
-    return Batch(table.name, rows, rejected, filtered, columns, used, fingerprint, table.notes)
+    return Batch(
+        table.name,
+        rows,
+        rejected,
+        filtered,
+        columns.describe(),
+        used,
+        fingerprint,
+        table.notes,
+        columns,
+    )
 
 
 def _positions(

@@ -82,7 +82,7 @@ class Table:
     def find(self, name: str) -> str | None:
         """The column that the user means by a name in any letter case, or by a number from 1."""
         columns = self.columns
-        if name in columns:
+        if name in self.schema:
             return name
         if name.isdecimal() and 1 <= int(name) <= len(columns):
             return columns[int(name) - 1]

@@ -66,6 +66,12 @@ class Condition:
         found = text.str.contains_any(wanted) if "~" in self.operator else text.is_in(wanted)
         return ~found if self.operator.startswith("!") else found
 
+    def among(self, column: str, distinct: pl.Series) -> pl.Expr:
+        """`test` for a text column whose distinct values are known, which is far quicker."""
+        values = pl.concat([distinct, pl.Series([None], dtype=pl.String)]).to_frame()
+        passing = values.filter(self.test(pl.first(), pl.String())).to_series()
+        return pl.col(column).is_in(passing.drop_nulls().to_list()).fill_null(passing.has_nulls())
+
     def _number(self) -> float:
         try:
             return float(self.value)

@@ -1,9 +1,10 @@
 """Plan an import against the stored rows, then commit it in one step."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import Any
 
 import polars as pl
 
@@ -16,6 +17,7 @@ from crimescape.workspace.journal import Entry, Settings, settings_of, standing_
 from crimescape.workspace.layers import read_boundary
 from crimescape.workspace.merge import Merge
 from crimescape.workspace.store import Store
+from crimescape.workspace.summaries import summary_of
 
 ANOTHER_PLACE = 500_000.0  # metres between a file's middle and the workspace's
 COUNTS = ("read", "added", "updated", "known", "filtered", "rejected", "removed", "unlocated")
@@ -29,6 +31,7 @@ class Plan:
     rows: pl.DataFrame
     replaced: list[str]
     incidents: int
+    changes: dict[str, tuple[int, int]]  # the rows added and updated, by batch fingerprint
 
     def commit(self, store: Store) -> None:
         if self.entry.fingerprints:
@@ -36,10 +39,15 @@ class Plan:
 
 
 def plan_import(
-    store: Store, batches: Sequence[Batch], *, replace_period: tuple[date, date] | None = None
+    store: Store,
+    batches: Sequence[Batch],
+    *,
+    replace_period: tuple[date, date] | None = None,
+    feeds: Mapping[str, dict[str, Any]] | None = None,
 ) -> Plan:
     entries = standing_imports(store)
     settings = _learn(settings_of(entries), batches, store)
+    settings = replace(settings, feeds={**settings.feeds, **(feeds or {})})
     counts = Counter({f"rows_{name}": 0 for name in COUNTS})
     for batch in batches:
         located = batch.rows["lon"].count() if "lon" in batch.rows.columns else 0
@@ -60,13 +68,15 @@ def plan_import(
         sum(len(b.rows) for b in batches) - counts["rows_added"] - counts["rows_updated"]
     )
     rows, replaced = merge.result()
-    untouched = store.scan([name for name in store.files() if name not in replaced])
-    incidents = int(untouched.select(pl.col("count").sum()).collect().item() + rows["count"].sum())
+    untouched = (summary_of(store, name) for name in store.files() if name not in replaced)
+    incidents = sum(each.incidents for each in untouched) + int(rows["count"].sum())
+    # A sync that changes nothing is not worth an entry.
+    is_idle = rows.is_empty() and not replaced and settings == settings_of(entries)
     entry = Entry(
         number=len(entries) + 1,
         imported_at=merge.now.isoformat(),
         files=[batch.name for batch in batches],
-        fingerprints=list(fresh),
+        fingerprints=[] if feeds and is_idle else list(fresh),
         counts=dict(counts),
         notes=[
             *(note for batch in batches for note in batch.notes),
@@ -76,7 +86,7 @@ def plan_import(
         settings=settings,
         version_before=store.version,
     )
-    return Plan(entry, rows, replaced, incidents)
+    return Plan(entry, rows, replaced, incidents, merge.changes)
 
 
 def _not_yet_imported(
@@ -102,7 +112,7 @@ def _learn(settings: Settings, batches: Sequence[Batch], store: Store) -> Settin
             words=used.words or was.words,
         )
         signed = "count" in batch.rows.columns and (batch.rows["count"] < 0).any()
-        names = {**settings.column_names, **batch.columns.describe()}
+        names = {**settings.column_names, **batch.roles}
         settings = replace(
             settings, reading=reading, column_names=names, ledger=settings.ledger or signed
         )

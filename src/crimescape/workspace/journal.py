@@ -17,6 +17,7 @@ class Settings:
     reading: Reading = field(default_factory=Reading)
     column_names: dict[str, str] = field(default_factory=dict)  # role to the files' own name
     ledger: bool = False
+    feeds: dict[str, dict[str, Any]] = field(default_factory=dict)  # by address
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Settings":
@@ -46,8 +47,10 @@ def standing_imports(store: Store) -> list[Entry]:
     entries: list[Entry] = []
     for note in store.notes():
         if "import" in note:
-            settings = Settings.from_json(note["import"]["settings"])
-            entries.append(Entry(**{**note["import"], "settings": settings}))
+            if "entry" not in note:  # kept with the note, which a long-lived store holds on to
+                settings = Settings.from_json(note["import"]["settings"])
+                note["entry"] = Entry(**{**note["import"], "settings": settings})
+            entries.append(note["entry"])
         elif "undo" in note:
             entries.pop()
     return entries

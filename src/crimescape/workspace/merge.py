@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import date, datetime, time
+from typing import Any
 
+import numpy as np
 import polars as pl
 
+from crimescape.arrays import Ints
 from crimescape.geo.projection import LON_LAT, project
 from crimescape.sources.incidents import Batch
 from crimescape.sources.tables import per_value
@@ -13,14 +16,9 @@ from crimescape.sources.where import keys_of
 from crimescape.workspace.journal import Settings
 from crimescape.workspace.reconcile import KEY, has_key, missing_from, reconcile
 from crimescape.workspace.store import SCHEMA, Store
+from crimescape.workspace.summaries import LABELS, hashed_ids, holds_any, stored_labels, summary_of
 
 _FILE = "\0file"
-_SPELLED = ("category", "area", "location_type")
-
-
-def _holds_any(rows: pl.LazyFrame, ids: pl.Series) -> bool:
-    shared = rows.select("id").join(ids.to_frame().lazy(), on="id", how="semi")
-    return len(ids) > 0 and not shared.head(1).collect().is_empty()
 
 
 class Merge:
@@ -31,6 +29,7 @@ class Merge:
         self.now = datetime.now().replace(microsecond=0)
         self.counts: Counter[str] = Counter()
         self.notes: list[str] = []
+        self.changes: dict[str, tuple[int, int]] = {}
         kept = {name for batch in batches for name in batch.rows.columns if name not in SCHEMA}
         text = {
             name: pl.Categorical()
@@ -54,20 +53,22 @@ class Merge:
         ]
         return rows.select(*columns, keys, pl.lit(file, pl.Categorical).alias(_FILE))
 
-    def _load(self, start: object, end: object, ids: pl.Series | None = None) -> None:
-        """Bring in the stored files that hold a row from these times, or with one of these ids."""
+    def _load(self, start: Any, end: Any, ids: Ints, *, any_row: bool) -> None:
+        """Bring in the files with one of these ids, or with rows from these times that could match.
+
+        Unless `any_row` could, only those without an id can.
+        """
         for name in list(self.unloaded):
-            rows = self.store.scan([name])
-            in_time = rows.select(pl.col("time").is_between(pl.lit(start), pl.lit(end)).any())
-            if in_time.collect().item() or (ids is not None and _holds_any(rows, ids)):
+            stored = summary_of(self.store, name)
+            in_time = stored.first <= end and stored.last >= start and (any_row or stored.lacks_ids)
+            if in_time or holds_any(self.store, name, ids):
                 self.unloaded.remove(name)
-                self.rows = self.rows.vstack(self._conform(rows.collect(), name))
+                self.rows = self.rows.vstack(self._conform(self.store.scan([name]).collect(), name))
 
     def _respell(self, values: pl.Series) -> pl.Series:
         """`THEFT` and `Theft`, or `005` and `5`, are stored in the spelling that came first."""
         if values.name not in self.spellings:
-            stored = self.store.scan().select(pl.col(values.name).drop_nulls().unique()).collect()
-            names = stored.to_series().to_list()
+            names = stored_labels(self.store, values.name)
             self.spellings[values.name] = dict(zip(keys_of(names), names, strict=True))
         spelling = self.spellings[values.name]
         tally = values.to_frame("name").lazy().group_by("name").len("count").collect()
@@ -86,19 +87,25 @@ class Merge:
             return
         incoming = self._conform(batch.rows, None)
         incoming = incoming.with_columns(
-            *(self._respell(incoming[name]) for name in _SPELLED),
+            *(self._respell(incoming[name]) for name in LABELS),
             pl.col("count").fill_null(1),
             first_seen=pl.lit(self.now, SCHEMA["first_seen"]),
         )
-        self._load(incoming["time"].min(), incoming["time"].max(), incoming["id"].drop_nulls())
+        ids = hashed_ids(incoming["id"] if self.unloaded else incoming["id"].clear())
+        any_row = batch.whole or incoming["id"].has_nulls()
+        self._load(incoming["time"].min(), incoming["time"].max(), ids, any_row=any_row)
         changes = reconcile(
             self.rows,
             incoming,
             source=batch.name,
             ledger=self.settings.ledger and "count" in batch.rows.columns,
-            trust_ids="id" in self.settings.reading.columns,
+            trust_ids=batch.trusted_ids or "id" in self.settings.reading.columns,
         )
-        if mention_missing and (missing := missing_from(self.rows, incoming, changes)):
+        if (
+            mention_missing
+            and batch.whole
+            and (missing := missing_from(self.rows, incoming, changes))
+        ):
             lacking, start, end = missing
             self.notes.append(
                 f"{batch.name} lacks {lacking:,} of the stored rows from {start} up to {end}; they "
@@ -108,6 +115,7 @@ class Merge:
         self.counts.update(
             rows_added=changes.added, rows_updated=changes.updated, rows_removed=changes.removed
         )
+        self.changes[batch.fingerprint] = changes.added, changes.updated
         self.vouched.append(changes.known.alias(KEY))
         self._drop(has_key(changes.dropped, self.rows))
         self.rows = self.rows.vstack(self._placed(changes.written))
@@ -122,7 +130,8 @@ class Merge:
 
     def drop_others_in(self, start: date, end: date) -> None:
         in_period = pl.col("time").is_between(start, end, closed="left")
-        self._load(start, end)
+        ends = (datetime.combine(day, time.min) for day in (start, end))
+        self._load(next(ends), next(ends), np.empty(0, np.uint64), any_row=True)
         stale = (
             in_period & pl.col(_FILE).is_not_null() & ~has_key(pl.concat(self.vouched), self.rows)
         )

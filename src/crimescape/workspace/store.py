@@ -1,5 +1,6 @@
 """A workspace folder: its format, its lock, and its Delta table of incidents."""
 
+import copy
 import json
 import os
 import time
@@ -70,6 +71,12 @@ class Store:
         self._marker = self.folder / "workspace.json"
         self._data = self.folder / "incidents"
         self._table: DeltaTable | None = None
+        self._files: list[str] = []
+        self._notes: list[dict[str, Any]] = []
+        self._version = -1
+        self._noted = -1  # the version up to which notes have been read
+        self._schema = SCHEMA
+        self._tidied = False
         self.refresh()
 
     @classmethod
@@ -89,7 +96,7 @@ class Store:
     @property
     def version(self) -> int:
         """Rises with every change to the incidents; -1 before the first."""
-        return -1 if self._table is None else self._table.version()
+        return self._version
 
     def refresh(self) -> None:
         if self.folder.is_file():
@@ -109,6 +116,31 @@ class Store:
             self._table.update_incremental()
         elif any(self._data.glob("_delta_log/*.json")):
             self._table = DeltaTable(self._data.resolve())
+        self._look()
+
+    def _look(self) -> None:
+        if self._table is not None:
+            self._version = self._table.version()
+            self._files = sorted(
+                uri.replace("\\", "/").rpartition("/")[2] for uri in self._table.file_uris()
+            )
+            names = (field.name for field in self._table.schema().fields)
+            self._schema = SCHEMA | {name: pl.String() for name in names if name not in SCHEMA}
+
+    def _log_of(self, version: int) -> Path:
+        return self._data / "_delta_log" / f"{version:020d}.json"
+
+    def is_stale(self) -> bool:
+        return self._log_of(self.version + 1).exists()
+
+    def latest(self) -> "Store":
+        """The newest version, without reading the log again. This one can still be read."""
+        newer = copy.copy(self)
+        newer.refresh()
+        return newer
+
+    def path_of(self, name: str) -> Path:
+        return self._data / name
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -129,21 +161,34 @@ class Store:
             self._remove_uncommitted_files()
             yield
 
+    @contextmanager
+    def downloading(self) -> Iterator[Path]:
+        """The cache folder, for one download at a time. Imports go on meanwhile."""
+        with self.writing():
+            (cache := self.folder / "cache").mkdir(exist_ok=True)
+        try:
+            lock = filelock.FileLock(cache / ".lock").acquire(timeout=0)
+        except filelock.Timeout:
+            raise WorkspaceError(f"Another download into {self.folder} is running.") from None
+        with lock:
+            yield cache
+
     def _remove_uncommitted_files(self) -> None:
         """A file's name starts with the version it was written for; a killed write leaves some."""
+        # Once is enough for a long-lived writer, and listing a busy workspace takes a while.
+        if self._tidied:
+            return
         for path in self._data.glob("v*-*.parquet"):
             if int(path.name[1:].partition("-")[0]) > self.version:
                 path.unlink()
+        self._tidied = True
 
     @property
     def schema(self) -> dict[str, pl.DataType]:
-        names = [] if self._table is None else [f.name for f in self._table.schema().fields]
-        return SCHEMA | {name: pl.String() for name in names if name not in SCHEMA}
+        return self._schema
 
     def files(self) -> list[str]:
-        if self._table is None:
-            return []
-        return sorted(uri.replace("\\", "/").rpartition("/")[2] for uri in self._table.file_uris())
+        return list(self._files)
 
     def scan(self, files: Sequence[str] | None = None) -> pl.LazyFrame:
         """The stored rows, in a fixed order."""
@@ -156,14 +201,15 @@ class Store:
 
     def notes(self) -> list[dict[str, Any]]:
         """What each commit said of itself, oldest first."""
-        if self._table is None:
-            return []
-        commits = sorted(self._table.history(), key=lambda commit: commit["version"])
-        return [
-            json.loads(commit[_NOTE_KEY]) | {"version": commit["version"]}
-            for commit in commits
-            if _NOTE_KEY in commit and commit["version"] <= self.version
-        ]
+        notes = list(self._notes)
+        for version in range(self._noted + 1, self.version + 1):
+            actions = map(json.loads, self._log_of(version).read_bytes().splitlines())
+            said: dict[str, str] = next(
+                (each["commitInfo"] for each in actions if "commitInfo" in each), {}
+            )
+            notes += [json.loads(said[_NOTE_KEY])] if _NOTE_KEY in said else []
+        self._notes, self._noted = notes, self.version
+        return notes
 
     def commit(self, rows: pl.DataFrame, replaced: Sequence[str], note: dict[str, Any]) -> None:
         """Add `rows` and drop the files in `replaced`, in one step. Call it while `writing`."""
@@ -190,6 +236,7 @@ class Store:
         assert earlier._table is not None
         if version >= 0:
             earlier._table.load_as_version(version)
+        earlier._look()
         wanted, present = set(earlier.files() if version >= 0 else []), set(self.files())
         self._commit_actions(sorted(wanted - present), sorted(present - wanted), self.schema, note)
 

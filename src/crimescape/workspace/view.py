@@ -23,14 +23,15 @@ from crimescape.workspace.coverage import daily_totals
 from crimescape.workspace.journal import settings_of, standing_imports
 from crimescape.workspace.layers import read_boundary, stored_layer
 from crimescape.workspace.store import Store
+from crimescape.workspace.summaries import stored_labels
 from crimescape.workspace.surroundings import POIS, stored_streets
 
 ALL = "all"
 
 
 class View:
-    def __init__(self, folder: PathLike) -> None:
-        self.store = Store.existing(folder)
+    def __init__(self, source: PathLike | Store) -> None:
+        self.store = source if isinstance(source, Store) else Store.existing(source)
         self.imports = standing_imports(self.store)
         self.settings = settings_of(self.imports)
 
@@ -67,8 +68,7 @@ class View:
 
     @cached_property
     def categories(self) -> list[str]:
-        found = self.store.scan().select(pl.col("category").drop_nulls().unique().sort())
-        return found.collect().to_series().to_list()
+        return stored_labels(self.store, "category")
 
     def require_incidents(self) -> None:
         if not self.store.files():
@@ -144,18 +144,16 @@ class View:
         tests = [pl.lit(True)]
         for condition in map(Condition.parse, texts):
             column = self.column(condition.column, "--where")
-            kind = self.store.schema[column]
-            tests.append(condition.test(pl.col(column), kind))
-            if not self.store.scan().select(tests[-1].any()).collect().item():
-                values = (
-                    self.store.scan()
-                    .select(pl.col(column).drop_nulls().unique().sort())
-                    .collect()
-                    .to_series()
-                )
+            kind, rows = self.store.schema[column], self.store.scan()
+            values = rows.select(pl.col(column).unique().drop_nulls().sort()).collect().to_series()
+            is_text = kind == pl.String
+            tests.append(
+                condition.among(column, values) if is_text else condition.test(pl.col(column), kind)
+            )
+            if not rows.select(tests[-1].any()).collect().item():
                 has = (
                     listing(values)
-                    if kind == pl.String or values.is_empty()
+                    if is_text or values.is_empty()
                     else f"values from {values[0]} to {values[-1]}"
                 )
                 raise InputError(

@@ -1,0 +1,99 @@
+"""Store batches of incidents that arrive one after another, many to a commit when they queue."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from crimescape.errors import CrimescapeError, InputError
+from crimescape.sources.columns import NO_COLUMN, ROLES
+from crimescape.sources.files import PathLike
+from crimescape.sources.incidents import Batch, Reading, read_incidents
+from crimescape.sources.tables import table_from_frame
+from crimescape.workspace.compaction import compact
+from crimescape.workspace.importing import plan_import
+from crimescape.workspace.store import Store
+
+FIELDS: dict[str, Any] = {
+    "id": pl.String,
+    "time": pl.String,
+    "lon": pl.Float64,
+    "lat": pl.Float64,
+    "category": pl.String,
+    "area": pl.String,
+}
+_COLUMNS = dict.fromkeys(ROLES, NO_COLUMN) | {
+    "id": "id",
+    "time": "time",
+    "x": "lon",
+    "y": "lat",
+    "category": "category",
+    "area": "area",
+}
+Counts = dict[str, int]
+
+
+def posted_batch(incidents: Sequence[Mapping[str, Any]], remembered: Reading) -> Batch:
+    """Refuses the whole batch, naming the row, if any row is unusable."""
+    frame = pl.DataFrame({name: [row.get(name) for row in incidents] for name in FIELDS}, FIELDS)
+    batch = read_incidents(
+        table_from_frame(frame, "posted incidents"),
+        Reading(_COLUMNS, timezone=remembered.timezone),
+        Reading(),
+    )
+    if len(batch.rejected):
+        _, row, reason = batch.rejected.row(0)
+        raise InputError(f"Row {row} (index {row - 1}) has {reason}. Nothing was stored.")
+    if batch.rows["id"].has_nulls():
+        row = batch.rows["id"].is_null().arg_true()[0] + 1
+        raise InputError(f"Row {row} (index {row - 1}) has no id. Nothing was stored.")
+    return replace(batch, roles={}, used=Reading(), whole=False, trusted_ids=True)
+
+
+class Poster:
+    """`post` returns only once its batch is on disk."""
+
+    def __init__(self, workspace: PathLike) -> None:
+        self._store = Store(workspace)
+        self._waiting: list[tuple[Batch, Future[Counts]]] = []
+        self._writing = threading.Lock()
+
+    def post(self, batch: Batch) -> Counts:
+        done: Future[Counts] = Future()
+        self._waiting.append((batch, done))
+        with self._writing:
+            # Whoever gets the lock writes for everyone who queued in the meantime.
+            if not done.done():
+                self._write([self._waiting.pop(0) for _ in range(len(self._waiting))])
+        return done.result()
+
+    def _write(self, group: list[tuple[Batch, Future[Counts]]]) -> None:
+        try:
+            with self._store.writing():
+                compact(self._store)
+                plan = plan_import(self._store, [batch for batch, _ in group])
+                plan.commit(self._store)
+        except Exception as error:
+            if len(group) > 1 and isinstance(error, CrimescapeError):
+                for item in group:  # one bad batch must not fail the others
+                    self._write([item])
+            else:
+                for _, done in group:
+                    done.set_exception(error)
+            return
+        changes = dict(plan.changes)
+        for batch, done in group:
+            added, updated = changes.pop(batch.fingerprint, (0, 0))
+            known = len(batch.rows) - added - updated
+            done.set_result(
+                {
+                    "rows_read": len(batch.rows),
+                    "rows_added": added,
+                    "rows_updated": updated,
+                    "rows_known": known,
+                    "incidents": plan.incidents,
+                }
+            )

@@ -1,0 +1,1 @@
+"""A workspace held in memory for quick counts, as it changes."""

@@ -1,0 +1,1 @@
+"""The API over HTTP, with the dashboard and its live updates."""

@@ -1,0 +1,1 @@
+"""Open-data portals, read page by page."""

@@ -1,0 +1,38 @@
+"""What every portal client gives: pages of raw rows, each with the place to resume from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import httpx
+
+from crimescape.errors import ServiceError
+from crimescape.sources.tables import Table
+
+MOST_PAGES = 100_000
+
+
+@dataclass(frozen=True)
+class Page:
+    """`resume` is JSON. Passing it back fetches the pages after this one."""
+
+    table: Table
+    resume: Any
+
+
+class Portal(Protocol):
+    def mark(self) -> Any:
+        """JSON for the state of the data now; None if changes since then cannot be asked for."""
+
+    def pages(self, since: Any, resume: Any) -> Iterator[Page]:
+        """The rows changed since a mark, or all of them."""
+
+
+def parsed(response: httpx.Response, kind: type, service: str) -> Any:
+    try:
+        body = response.json()
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, kind):
+        raise ServiceError(f"{service} did not answer with the expected JSON. Check the address.")
+    return body

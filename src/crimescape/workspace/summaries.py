@@ -1,0 +1,65 @@
+"""Facts about each stored file. Files never change, so the facts are worked out once."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from crimescape.arrays import Ints
+from crimescape.workspace.store import Store
+
+LABELS = ("category", "area", "location_type")
+_REMEMBERED = 512
+
+
+@dataclass(frozen=True)
+class Summary:
+    incidents: int
+    first: datetime
+    last: datetime
+    lacks_ids: bool
+    labels: dict[str, list[str]]
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _summary(path: Path) -> Summary:
+    time = pl.col("time")
+    facts = pl.scan_parquet(path, glob=False).select(
+        pl.col("count").sum(),
+        time.min().alias("first"),
+        time.max().alias("last"),
+        pl.col("id").has_nulls(),
+        pl.col(LABELS).drop_nulls().unique().implode(),
+    )
+    incidents, first, last, lacks_ids, *labels = facts.collect().row(0)
+    return Summary(incidents, first, last, lacks_ids, dict(zip(LABELS, labels, strict=True)))
+
+
+def summary_of(store: Store, name: str) -> Summary:
+    return _summary(store.path_of(name))
+
+
+def stored_labels(store: Store, column: str) -> list[str]:
+    return sorted(
+        {label for name in store.files() for label in summary_of(store, name).labels[column]}
+    )
+
+
+def hashed_ids(ids: pl.Series) -> Ints:
+    return np.sort(ids.drop_nulls().hash().to_numpy())
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _ids(path: Path) -> Ints:
+    return hashed_ids(pl.scan_parquet(path, glob=False).select("id").collect().to_series())
+
+
+def holds_any(store: Store, name: str, wanted: Ints) -> bool:
+    """Whether a file has one of these `hashed_ids`."""
+    if not len(wanted):
+        return False
+    few, many = sorted((wanted, _ids(store.path_of(name))), key=len)
+    return bool((many[many.searchsorted(few).clip(max=len(many) - 1)] == few).any())
