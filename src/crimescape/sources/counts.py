@@ -1,0 +1,164 @@
+"""A table of counts by period: a row for each area, or a column for each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from crimescape.errors import AmbiguousInputError, InputError, listing
+from crimescape.sources import vocabulary as v
+from crimescape.sources.periods import TOTAL, Dated, read_dated
+from crimescape.sources.tables import Table, per_value
+from crimescape.sources.where import label_key
+
+WHOLE_CITY = "all"
+MOST_IN_A_PERIOD = 1e9
+_AMOUNT = (
+    *v.COUNT,
+    r"\b(counts?|cnt|total|sum|freq\w*|value|valor|nombre|n|y)\b|number of",
+    r"\b(crimes|incidents|offen[cs]es|cases|reports|events|calls|delitos|faits|falle)\b",
+)
+_INDEX = r"^(|\d+|unnamed \d+|index|row|id|objectid|fid)$"
+
+
+@dataclass(frozen=True)
+class Counts:
+    """`rows` has `area`, `category` (null without one), `day` and `count` (null if blank)."""
+
+    name: str
+    rows: pl.DataFrame
+    roles: dict[str, str]
+    notes: list[str]
+
+    @property
+    def dated_by_end(self) -> bool:
+        return v.matches(self.roles["time"], r"\bend")
+
+
+def read_counts(table: Table, named: Mapping[str, str], date_order: str | None) -> Counts:
+    """`named` maps the roles `time`, `area`, `category` and `count` to the user's columns."""
+    dated = read_dated(table, named.get("time"), date_order)
+    given = {
+        role: None if name.lower() == "none" else table.require(name, f"--{role}-column")
+        for role, name in named.items()
+        if role != "time"
+    }
+    if clash := [role for role, name in given.items() if name and name not in dated.rows]:
+        raise InputError(f"--{clash[0]}-column names an empty column or a date. Name another.")
+    roles = _choose_roles(dated, given)
+    rows = _long(dated, roles) if "count" in roles else _wide(dated, roles)
+    notes = []
+    for label in ("area", "category"):
+        rows = rows.with_columns(_one_spelling(rows[label]))
+        is_total = label_key(pl.col(label)).str.contains(TOTAL).fill_null(False)
+        totals = rows.filter(is_total)[label].unique().sort()
+        if 0 < len(totals) < rows[label].n_unique():
+            rows = rows.filter(~is_total)
+            notes.append(f"Left out {listing(totals)}, as a total of the other rows.")
+    return Counts(table.name, rows, {"time": dated.column, **roles}, notes)
+
+
+def _best_named(names: list[str], patterns: tuple[str, ...]) -> str | None:
+    ranks = {name: rank for name in names if (rank := v.rank(name, patterns)) is not None}
+    return min(ranks, key=ranks.__getitem__, default=None)
+
+
+def _choose_roles(dated: Dated, given: Mapping[str, str | None]) -> dict[str, str]:
+    """With no `count` among them, each numeric column is an area."""
+    free = [name for name in dated.rows.columns if name not in given.values()]
+    numeric = [name for name in free if dated.is_numeric(name)]
+    texts = [name for name in free if name not in numeric]
+    category = given.get("category", _best_named(texts, v.CATEGORY))
+    count = given.get("count", _best_named(numeric, v.COUNT))
+    labels = [name for name in free if name not in {category, count}]
+    area = given.get("area", _best_named(labels, v.AREA))
+    keys = [dated.days, *([dated.rows[category].alias("")] if category else [])]
+    repeats = pl.DataFrame(keys).n_unique() < 0.75 * len(dated.days)
+    areas_named = sum(v.rank(name, v.AREA) is not None for name in labels)
+    one_area = area is not None and areas_named == 1 and dated.rows[area].n_unique() == 1
+    if not (count or repeats or one_area or given.get("area")):
+        return {"category": category} if category else {}
+    count = count or _best_named([name for name in numeric if name != area], _AMOUNT)
+    if area is None and "area" not in given and repeats:
+        left = [name for name in labels if name != count and dated.rows[name].n_unique() > 1]
+        area = min(left, key=lambda name: dated.rows[name].n_unique(), default=None)
+    left = [name for name in numeric if name != area]
+    if count is None and (len(left) != 1 or v.rank(left[0], v.ID) is not None):
+        raise InputError(
+            f"{dated.name}: it is not clear which of {listing(dated.rows.columns)} holds counts. "
+            "Name it with --count-column. A list of incidents goes to `crimescape ingest`."
+        )
+    roles = {"area": area, "category": category, "count": count or left[0]}
+    return {role: name for role, name in roles.items() if name}
+
+
+def _amounts(dated: Dated, column: str) -> pl.Series:
+    amounts, texts = dated.read_numbers(column), dated.rows[column]
+    dated.refuse(amounts < 0, column, "is negative")
+    dated.refuse(amounts > MOST_IN_A_PERIOD, column, "is too large for a count")
+    broken = texts.filter(amounts % 1 > 0)
+    if len(broken) and broken.str.contains(r"^[1-9]\d{0,2}\.\d{3}$").all():
+        raise AmbiguousInputError(
+            f"{dated.name}: {broken[0]!r} in column {column!r} could be thousands or a fraction. "
+            "Save the counts without thousands separators."
+        )
+    return amounts
+
+
+def _label(dated: Dated, column: str | None, otherwise: str | None = None) -> pl.Expr:
+    return pl.lit(dated.rows[column]) if column else pl.lit(otherwise, pl.String)
+
+
+def _refuse_repeats(dated: Dated, labels: list[str]) -> None:
+    """Rows that a further column tells apart are added up; others are a mistake."""
+    keys = dated.rows.select(label_key(pl.col(labels))).get_columns()
+    repeated = pl.DataFrame([dated.days.alias("\0"), *keys]).is_duplicated()
+    if repeated.any():
+        row = repeated.arg_true()[0]
+        about = "".join(f" and {dated.rows[name][row]!r}" for name in labels)
+        raise InputError(
+            f"{dated.name}, row {dated.numbers[row]}: {dated.days[row]}{about} has more than one "
+            "row. Remove the repeats, or add them up."
+        )
+
+
+def _long(dated: Dated, roles: Mapping[str, str]) -> pl.DataFrame:
+    further = [name for name in dated.rows.columns if not dated.is_numeric(name)]
+    numbered = [name for name in dated.rows.columns if v.rank(name, v.AREA) is not None]
+    labels = {*further, *numbered, *roles.values()} - {roles["count"]}
+    _refuse_repeats(dated, [name for name in dated.rows.columns if name in labels])
+    return pl.select(
+        area=_label(dated, roles.get("area"), WHOLE_CITY),
+        category=_label(dated, roles.get("category")),
+        day=dated.days,
+        count=_amounts(dated, roles["count"]),
+    )
+
+
+def _wide(dated: Dated, roles: Mapping[str, str]) -> pl.DataFrame:
+    def is_index(name: str) -> bool:
+        return v.matches(name, _INDEX) and bool((dated.read_numbers(name).diff() == 1).all())
+
+    areas = [name for name in dated.rows.columns if dated.is_numeric(name) and not is_index(name)]
+    if not areas:
+        raise InputError(
+            f"{dated.name} has no column of counts. It needs the columns area, period and count. "
+            "A list of incidents goes to `crimescape ingest`."
+        )
+    _refuse_repeats(dated, list(roles.values()))
+    return pl.concat(
+        pl.select(
+            area=pl.lit(name if len(areas) > 1 else WHOLE_CITY),
+            category=_label(dated, roles.get("category")),
+            day=dated.days,
+            count=_amounts(dated, name),
+        )
+        for name in areas
+    )
+
+
+def _one_spelling(labels: pl.Series) -> pl.Series:
+    """`North` and `NORTH ` are one label, in the spelling that comes first."""
+    distinct = labels.drop_nulls().unique(maintain_order=True)
+    first = distinct.to_frame().select(pl.first().first().over(label_key(pl.first()))).to_series()
+    return per_value(labels, lambda texts: texts.replace_strict(distinct, first)).cast(pl.String)

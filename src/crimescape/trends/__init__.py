@@ -1,0 +1,1 @@
+"""Counts by area and period: their description, and their forecasts."""
