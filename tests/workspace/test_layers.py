@@ -56,3 +56,11 @@ def test_recorded_areas_of_another_kind_are_ignored(ingest, stored, workspace):
 def test_a_layer_name_cannot_leave_the_workspace(workspace):
     with pytest.raises(InputError, match="cannot name a layer"):
         crimescape.add_zones(halves("1", "2"), name="../../x", workspace=workspace)
+
+
+def test_a_recorded_area_that_the_layer_lacks_keeps_its_rows(ingest, stored, workspace):
+    areas = ["East", "East", "East", "Harbour", "Old west", "Old west"]
+    lon = [-3.1, -3.1, -3.1, -3.1, -3.5, None]
+    ingest(pl.DataFrame({"date": "2024-03-01", "district": areas, "lon": lon, "lat": 55.9}))
+    crimescape.add_zones(halves("East", "West"), name="districts", workspace=workspace)
+    assert stored(zones="districts")["area"].to_list() == [*areas[:4], "West", "West"]

@@ -1,50 +1,37 @@
 """A live workspace: what the dashboard shows, kept current as incidents arrive."""
 
 import threading
-import time
-from collections import OrderedDict
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import lru_cache
-from typing import Any
 
-import numpy as np
 import polars as pl
 
+from crimescape.api.background import Background
+from crimescape.api.compstat import Tabulated, tabulate
 from crimescape.api.exporting import COLUMNS
+from crimescape.api.filtering import RowFilters
 from crimescape.api.hotspot_job import BoxOptions, Job
+from crimescape.api.live_places import Json, box_details, current_boxes, zone_at, zone_details
 from crimescape.api.outlook import Outlook, look_ahead
 from crimescape.api.selection import Selection
-from crimescape.errors import CrimescapeError, InputError, TooLittleDataError
+from crimescape.errors import InputError, TooLittleDataError
 from crimescape.live import tallies
 from crimescape.live.board import Board, Setting, layer_stamps
-from crimescape.live.filters import Filter
+from crimescape.live.filters import Filter, zones_named
 from crimescape.reports import dashboard as figures
 from crimescape.reports import phrases
-from crimescape.reports.charts import week_chart
 from crimescape.reports.maps import BaseMap
 from crimescape.sources.files import PathLike
 from crimescape.sources.incidents import KEPT_PREFIX
-from crimescape.workspace.coverage import day_number
+from crimescape.workspace.groups import read_groups
 from crimescape.workspace.store import Store
 from crimescape.workspace.view import View
 
-REFRESH_SECONDS = 120.0  # the least time between refits of one forecast within its period
-FORECASTS_KEPT = 24
+REFIT_SECONDS = 120.0  # the least time between refits of one forecast within its period
+RECOUNT_SECONDS = 20.0
 MOST_CHOICES = 500
 RANKED = 50
-Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class _Made:
-    """A forecast, or why there is none, and the state of the data that it came from."""
-
-    outlook: Outlook | str
-    stamp: tuple[object, ...]
-    version: int
-    at: float
 
 
 class Dashboard:
@@ -58,15 +45,18 @@ class Dashboard:
         self.options, self.revision = options or BoxOptions(), 0
         self.board = Board.load(View(store))
         self.notices: dict[str, str] = {}
-        self._refreshing, self._planning = threading.Lock(), threading.Lock()
+        self._refreshing = threading.Lock()
         self._base: tuple[Setting, BaseMap | None] | None = None
-        self._forecasts: OrderedDict[Filter, _Made] = OrderedDict()
-        self._pending: list[Filter] = []
-        self._forecaster = ThreadPoolExecutor(1, "forecast")
+        self._outlooks = Background[Outlook]("hotspots", REFIT_SECONDS, self._changed)
+        self._tables = Background[Tabulated]("bulletin", RECOUNT_SECONDS, self._changed)
         self._cached_view = lru_cache(maxsize=64)(self._view)
 
     def close(self) -> None:
-        self._forecaster.shutdown(wait=False, cancel_futures=True)
+        self._outlooks.close()
+        self._tables.close()
+
+    def _changed(self) -> None:
+        self.revision += 1
 
     def refresh(self) -> Board:
         """The latest board, loading whatever any process has stored since the last call."""
@@ -115,8 +105,8 @@ class Dashboard:
         return {
             "key": self._setup_key(board),
             "name": board.view.store.folder.resolve().name,
-            "map": base and base.figure([], figures.zone_targets(base), "Map").figure,
-            "categories": choices["category"],
+            "map": base and base.figure([], [], "Map").figure,
+            "categories": [*read_groups(board.view.store), *choices["category"]],
             "levels": {
                 level: {"name": zones.name if zones else "area", "zones": choices[level]}
                 for level, zones in board.levels.items()
@@ -173,175 +163,63 @@ class Dashboard:
         """The newest forecast for these offences and hours; None while the first is being made."""
         if board.coverage is None:
             return "There are no incidents yet."
-        wanted.apart_from_dates(board)
-        key = Filter(
-            category=wanted.category,
-            hours=wanted.hours,
-            weekdays=wanted.weekdays,
-            where=wanted.where,
-        )
+        wanted.apart_from_dates(board)  # refuses a bad filter now, not in the background
+        key = replace(wanted, start=None, end=None, zone=(), subzone=())
         end = board.coverage.end
         # Boxes hold for a whole week, so that there is something to check them against.
         as_of = end if board.coverage.resolution == "month" else end - timedelta(end.weekday())
-        stamp = (as_of, board.layers, board.setting.rows_seen)
-        with self._planning:
-            made = self._forecasts.get(key)
-            is_old = (
-                made
-                and made.version != board.view.store.version
-                and time.monotonic() - made.at > REFRESH_SECONDS
-            )
-            if (made is None or is_old or made.stamp != stamp) and key not in self._pending:
-                self._pending = [*self._pending[-7:], key]
-                self._forecaster.submit(self._forecast, board.view, key, stamp)
-        return made.outlook if made else None
 
-    def _forecast(self, view: View, key: Filter, stamp: tuple[Any, ...]) -> None:
-        if key not in self._pending:  # overtaken by later requests
-            return
-        outlook: Outlook | str = "The forecast failed. Run `crimescape hotspots` to see why."
-        try:
-            selection = Selection.of(view, key.category, key.where, stamp[0])
+        def work() -> Outlook:
+            selection = Selection.of(board.view, key.category, key.where, as_of)
             options = replace(self.options, hours=key.hours, weekdays=key.weekdays)
-            outlook = look_ahead(Job.of(selection, options, selection.as_of))
-        except CrimescapeError as error:
-            outlook = str(error)
-        finally:
-            with self._planning:
-                self._forecasts.pop(key, None)
-                self._forecasts[key] = _Made(outlook, stamp, view.store.version, time.monotonic())
-                if len(self._forecasts) > FORECASTS_KEPT:
-                    self._forecasts.popitem(last=False)
-                self._pending = [each for each in self._pending if each != key]
-            self.revision += 1
+            return look_ahead(Job.of(selection, options, as_of))
 
-    def _targets(self, board: Board, wanted: Filter, outlook: Outlook | None) -> pl.LazyFrame:
-        """The rows that pass the filters at any date; for a forecast, those it is about."""
-        if outlook is None:
-            return board.rows.lazy().filter(*wanted.apart_from_dates(board))
-        rows = board.rows.lazy().filter(
-            *replace(wanted, zone=(), subzone=()).apart_from_dates(board)
-        )
-        return rows.filter(~pl.col("category").is_in(outlook.left_out).fill_null(False)).drop_nulls(
-            "cell"
-        )
+        stamp = (as_of, board.layers, board.setting.rows_seen)
+        return self._outlooks.latest(key, stamp, board.view.store.version, work)
 
     def forecast(self, wanted: Filter) -> Json:
         board = self.refresh()
         outlook, base = self._outlook(board, wanted), self._base_map(board)
-        if not isinstance(outlook, Outlook) or base is None:
-            return (
-                {"state": "working"} if outlook is None else {"state": "none", "why": str(outlook)}
-            )
-        forecast = outlook.forecast
-        dates = Filter(forecast.start, forecast.end).in_dates()
-        since = (
-            self._targets(board, wanted, outlook)
-            .filter(dates)
-            .select("x", "y", "count", "day")
-            .collect()
+        if isinstance(outlook, Outlook) and base:
+            return current_boxes(board, wanted, outlook, base)
+        return {"state": "working"} if outlook is None else {"state": "none", "why": str(outlook)}
+
+    def compstat(self, wanted: Filter) -> Json:
+        """The bulletin's table and alerts for these offences and hours, in one zone or all."""
+        board = self.refresh()
+        if board.coverage is None:
+            return {"state": "none", "why": "There are no incidents yet."}
+        wanted.apart_from_dates(board)
+        view, as_of = board.view, board.coverage.end
+        level = "subzone" if wanted.subzone else "zone"
+        filters = RowFilters(wanted.category, wanted.where, None, wanted.hours, wanted.weekdays)
+        groups = {} if wanted.category else read_groups(view.store)
+        made = self._tables.latest(
+            (filters, level),
+            (as_of, board.layers, str(groups)),
+            view.store.version,
+            lambda: tabulate(view, filters, as_of, board.levels[level], groups),
         )
-        hits = forecast.boxes.totals(*since["x", "y", "count"].to_numpy().T).astype(int)
-        days = int(since["day"].to_numpy().max(initial=0)) - day_number(forecast.start) + 1
-        expected = forecast.expected.sum() * days / (forecast.end - forecast.start).days
-        table = outlook.table.with_columns(since=hits)
+        if not isinstance(made, Tabulated):
+            return {"state": "working"} if made is None else {"state": "none", "why": made}
+        zones = zones_named(board, level, wanted.subzone or wanted.zone)
+        period = phrases.period(*made.windows[0].now)
         return {
             "state": "ready",
-            "period": phrases.period(forecast.start, forecast.end),
-            "expected": phrases.about(forecast.expected.sum()),
-            "cover": (
-                f"{phrases.counted(len(table), 'box')} on {phrases.percent(outlook.area_share)} "
-                "of the area"
-            ),
-            "hits": int(hits.sum()),
-            "incidents": int(since["count"].sum()),
-            "progress": figures.progress(
-                int(hits.sum()), int(since["count"].sum()), expected, days
-            ),
-            "boxes": table.select(
-                "rank", "streets", "zone", "priority", "status", "expected", "probability", "since"
-            ).to_dicts(),
-            "fading": len(outlook.fading),
-            "traces": base.tracked_boxes(
-                forecast.boxes.polygons(), table, outlook.fading.polygons()
-            ),
-            "weekdays": figures.weekday_chart(table, outlook.profiles).figure
-            if outlook.profiles.any()
-            else None,
+            "period": period,
+            **figures.compstat(made.table, made.basis, zones),
         }
 
-    def place(self, wanted: Filter, box: int | None) -> Json:
-        """The last year of one box, or of the zone in the filter, with its reasons."""
+    def place(self, wanted: Filter, box: int | None, at: tuple[float, float] | None) -> Json:
+        """The last year of a box, of the zone `at` a map position, or of the zone in the filter."""
         board = self.refresh()
         if board.coverage is None:
             raise TooLittleDataError("There are no incidents yet.")
-        outlook, base, bounds = self._outlook(board, wanted), self._base_map(board), None
-        year = Filter(board.coverage.end - timedelta(371)).in_dates()
-        columns = ("x", "y", "count", "day", "minute", "category")
+        made, base = self._outlook(board, wanted), self._base_map(board)
+        outlook = made if isinstance(made, Outlook) else None
         if box is None:
-            title, rows = (
-                ", ".join(wanted.subzone or wanted.zone) or "Everywhere",
-                self._targets(board, wanted, None).filter(year).select(columns).collect(),
-            )
-            facts = _zone_facts(outlook, wanted)
-        elif isinstance(outlook, Outlook) and base and 1 <= box <= len(outlook.table):
-            row, square = (
-                outlook.table.row(box - 1, named=True),
-                outlook.forecast.boxes.take(np.array([box - 1])),
-            )
-            near = (
-                (pl.col(axis) - at[0]).abs() < square.side
-                for axis, at in (("x", square.x), ("y", square.y))
-            )
-            rows = (
-                self._targets(board, wanted, outlook).filter(year, *near).select(columns).collect()
-            )
-            rows = rows.filter(
-                pl.Series(square.locate(rows["x"].to_numpy(), rows["y"].to_numpy()) >= 0)
-            )
-            title, bounds = (
-                f"Box {box}: {row['streets'] or row['zone']}",
-                base.zoom_to(square.polygons())[0],
-            )
-            facts = [
-                row["reason"],
-                f"{row['priority'].title()} "
-                f"priority{', ' + row['status'] if row['status'] else ''}: {row['expected']:.2f} "
-                f"expected, and the chance of any is {phrases.chance(row['probability'])}.",
-            ]
-        else:
+            wanted = replace(wanted, zone=(zone_at(board, *at),), subzone=()) if at else wanted
+            return zone_details(board, wanted, outlook)
+        if outlook is None or base is None or not 1 <= box <= len(outlook.table):
             raise InputError(f"There is no box {box} in the current forecast.")
-        top = (
-            rows.group_by("category")
-            .agg(pl.col("count").sum())
-            .sort("count", descending=True)
-            .drop_nulls()
-            .head(3)
-        )
-        if len(top) > 1:
-            facts.append(
-                "Commonest in the last year: "
-                f"{phrases.joined([f'{name} ({n:,})' for name, n in top.rows()])}."
-            )
-        week = tallies.by_hour_of_week(rows)
-        history = figures.trend_chart(tallies.history(board, rows)).figure
-        return {
-            "title": title,
-            "facts": facts,
-            "bounds": bounds,
-            "history": history,
-            "week": week_chart(week).figure if week.any() else None,
-        }
-
-
-def _zone_facts(outlook: Outlook | str | None, wanted: Filter) -> list[str]:
-    if not isinstance(outlook, Outlook) or wanted.subzone:
-        return []
-    boxes = outlook.table.filter(pl.col("zone").is_in(wanted.zone))
-    if boxes.is_empty():
-        return ["No forecast box lies here."]
-    return [
-        f"{phrases.counted(len(boxes), 'forecast box')} here, with about "
-        f"{phrases.about(float(boxes['expected'].sum()))} incidents expected. The first is box "
-        f"{boxes['rank'][0]}. {boxes['reason'][0]}"
-    ]
+        return box_details(board, wanted, outlook, base, box)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 import shapely
 
 from crimescape.api.defaults import WORKSPACE
-from crimescape.api.reading import as_list
+from crimescape.api.filtering import RowFilters
 from crimescape.errors import InputError
 from crimescape.geo.projection import LON_LAT
 from crimescape.reports.files import GIS_DRIVERS, TABLE_SUFFIXES, write_layer, write_table
@@ -31,6 +32,9 @@ def export_incidents(
     where: str | Sequence[str] = (),
     start: str | date | None = None,
     end: str | date | None = None,
+    within: Any = None,
+    hours: str | None = None,
+    weekdays: str | None = None,
     zones: str | None = None,
     all_columns: bool = False,
 ) -> pl.DataFrame:
@@ -42,15 +46,14 @@ def export_incidents(
     if out is not None and Path(out).suffix.lower() not in suffixes:
         raise InputError(f"--out {out} must be a file that ends in one of {' '.join(suffixes)}.")
     view = View(workspace)
-    rows = view.store.scan().filter(view.where(as_list(where)), pl.col("count") != 0)
-    if names := view.named_categories(as_list(category)):
-        rows = rows.filter(pl.col("category").is_in(names))
+    filters = RowFilters(category, where, within, hours, weekdays)
+    rows = view.store.scan().filter(pl.col("count") != 0)
     if start:
         rows = rows.filter(pl.col("time") >= parse_date(start, "--from"))
     if end:
         rows = rows.filter(pl.col("time") < parse_date(end, "--to"))
-    table = rows.sort("time", maintain_order=True).collect()
-    if table.is_empty() and view.store.files() and (start or end or names or where):
+    table = filters.apply(view, rows, view.store.schema).sort("time", maintain_order=True)
+    if table.is_empty() and view.store.files() and (start or end or filters.describe()):
         days = view.daily["day"]
         raise InputError(
             f"The filters match nothing. The records run from {days[0]} to {days[-1]}."

@@ -1,6 +1,7 @@
 """From a user's hot-spot options to the records and the task that the models work on."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any
 
@@ -42,9 +43,16 @@ class BoxOptions:
     covariates: Any = None
     periods: int = defaults.CHECK_PERIODS
     seed: int = defaults.SEED
+    rotate: int | None = None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "BoxOptions":
+        """From a function's own arguments, of which some are these."""
+        return cls(**{each.name: arguments[each.name] for each in fields(cls)})
 
     def __post_init__(self) -> None:
-        one_of("--model", self.model, MODELS)
+        object.__setattr__(self, "model", one_of("--model", self.model, MODELS))
+        require_between("--rotate", self.rotate, 1, 52)
         if self.boxes is not None and self.per_zone is not None:
             raise InputError("Give --boxes or --per-zone, not both.")
         if self.bandwidth is not None and self.model not in {"kde", "stkde"}:
@@ -99,6 +107,7 @@ class Job:
             history=Span.parse(options.history, "--history") if options.history else None,
             bandwidth=options.bandwidth,
             seed=options.seed,
+            rotate=options.rotate,
             shift=shift,
             covariates={}
             if options.covariates is None

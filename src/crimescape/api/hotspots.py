@@ -63,6 +63,7 @@ def forecast_hotspots(
     history: str | None = None,
     hours: str | None = None,
     weekdays: str | None = None,
+    rotate: int | None = None,
     model: str = defaults.MODEL,
     bandwidth: float | str | None = None,
     covariates: Any = None,
@@ -75,21 +76,7 @@ def forecast_hotspots(
 
     Tables: `boxes`, `profiles`, and `scores` from testing the `periods` before. Layer: `boxes`.
     """
-    options = BoxOptions(
-        model.lower(),
-        horizon,
-        box,
-        coverage,
-        boxes,
-        per_zone,
-        history,
-        hours,
-        weekdays,
-        bandwidth,
-        covariates,
-        periods,
-        seed,
-    )
+    options = BoxOptions.among(locals())
     if priority and not 0 <= priority[0] <= priority[1]:
         raise InputError("--priority takes two expected counts, the lower first.")
     with busy("Forecasting"), repeatable():
@@ -195,6 +182,7 @@ def backtest_hotspots(
     history: str | None = None,
     hours: str | None = None,
     weekdays: str | None = None,
+    rotate: int | None = None,
     model: str = defaults.MODEL,
     bandwidth: float | str | None = None,
     covariates: Any = None,
@@ -206,28 +194,16 @@ def backtest_hotspots(
 
     Tables: `scores`, `periods`, `calibration` and `boxes`. Layer: `boxes`, of every period.
     """
-    options = BoxOptions(
-        model.lower(),
-        horizon,
-        box,
-        coverage,
-        boxes,
-        per_zone,
-        history,
-        hours,
-        weekdays,
-        bandwidth,
-        covariates,
-        periods,
-        seed,
-    )
+    options = BoxOptions.among(locals())
     if periods < 1:
         raise InputError("--periods must be at least 1.")
     with busy("Loading"):
         selection = Selection.of(View(workspace), category, where, as_of, zones)
         job = Job.of(selection, options, selection.as_of)
         starts = testable_starts(job.records, job.task, selection.as_of, periods)
-        if starts and (job.area.derived or not job.task.shift.is_everything or model == "chart"):
+        if starts and (
+            job.area.derived or not job.task.shift.is_everything or options.model == "chart"
+        ):
             job = Job.of(selection, options, starts[0])
             starts = [
                 s

@@ -2,6 +2,7 @@
 
 import html
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -9,9 +10,15 @@ from typing import Any, Self
 
 import polars as pl
 
-from crimescape.errors import InputError, listing
+from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.projection import LON_LAT, project_shapes
-from crimescape.reports.files import GIS_DRIVERS, replacing, write_layer, write_table
+from crimescape.reports.files import (
+    GIS_DRIVERS,
+    replacing,
+    write_layer,
+    write_table,
+    write_workbook,
+)
 from crimescape.reports.page import Page, render
 from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
@@ -28,6 +35,8 @@ class Result:
     run: dict[str, Any]
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     layers: dict[str, Layer] = field(default_factory=dict)
+    more_pages: dict[str, Page] = field(default_factory=dict)
+    workbook: dict[str, pl.DataFrame] = field(default_factory=dict)  # by sheet
 
     def __getitem__(self, name: str) -> pl.DataFrame:
         if name not in self.tables:
@@ -56,7 +65,11 @@ class Result:
             for suffix in GIS_DRIVERS:
                 write_layer(layer, folder / f"{name}{suffix}")
         run = json.dumps(self.run, indent=2, default=str)
-        for name, text in {"report.html": self.to_html(), "run.json": run}.items():
+        if self.workbook:
+            with replacing(folder / f"{self.run['command']}.xlsx") as draft:
+                write_workbook(self.workbook, draft)
+        pages = {f"{name}.html": render(page, VERSION) for name, page in self.more_pages.items()}
+        for name, text in {**pages, "report.html": self.to_html(), "run.json": run}.items():
             with replacing(folder / name) as draft:
                 draft.write_text(text, encoding="utf-8")
         return self
@@ -82,7 +95,9 @@ def run_record(
     command: str, view: View | None, settings: dict[str, Any], seed: int, **facts: Any
 ) -> dict[str, Any]:
     """Enough to tell two runs apart, and to repeat one."""
-    data = {} if view is None else {"data_version": view.store.version, "crs": view.crs}
+    data: dict[str, Any] = {} if view is None else {"data_version": view.store.version}
+    with suppress(TooLittleDataError):  # counts need no positions
+        data |= {} if view is None else {"crs": view.crs}
     return {
         "command": command,
         "product_version": VERSION,

@@ -23,6 +23,35 @@ STALE_DAYS = 21
 _LABELS = ("category", "area", "location_type", "street")
 
 
+def date_of_analysis(view: View, as_of: str | date | None) -> tuple[date, list[str]]:
+    """The day that `--as-of` stands for, with a warning if the records stop long before it."""
+    whole = find_coverage(view.daily)
+    day = whole.end if as_of is None else parse_date(as_of, "--as-of")
+    if day <= view.daily["day"][0]:
+        raise InputError(
+            f"--as-of {day} leaves no incidents: the records run from {whole.start} up to "
+            f"{whole.end}."
+        )
+    if whole.resolution == "month" and day.day != 1:
+        raise InputError(
+            f"The records have months only, so --as-of {day} must be a month's first day."
+        )
+    warnings = []
+    if day > whole.end:
+        warnings.append(
+            f"Complete records stop before {whole.end}, {(day - whole.end).days:,} days "
+            "earlier than --as-of."
+        )
+    elif as_of is None and (date.today() - day).days > STALE_DAYS * (
+        4 if whole.resolution == "month" else 1
+    ):
+        warnings.append(
+            f"The records stop before {day}, {(date.today() - day).days:,} days ago, so this "
+            "is about that date and not about today."
+        )
+    return day, warnings
+
+
 @dataclass(frozen=True)
 class Selection:
     """What the user asked about, before `as_of`. `categories` is None for all of them."""
@@ -49,30 +78,7 @@ class Selection:
         weight: str | None = None,
         also: Sequence[str] = (),
     ) -> "Selection":
-        whole = find_coverage(view.daily)
-        day = whole.end if as_of is None else parse_date(as_of, "--as-of")
-        if day <= view.daily["day"][0]:
-            raise InputError(
-                f"--as-of {day} leaves no incidents: the records run from {whole.start} up to "
-                f"{whole.end}."
-            )
-        if whole.resolution == "month" and day.day != 1:
-            raise InputError(
-                f"The records have months only, so --as-of {day} must be a month's first day."
-            )
-        warnings = []
-        if day > whole.end:
-            warnings.append(
-                f"Complete records stop before {whole.end}, {(day - whole.end).days:,} days "
-                "earlier than --as-of."
-            )
-        elif as_of is None and (date.today() - day).days > STALE_DAYS * (
-            4 if whole.resolution == "month" else 1
-        ):
-            warnings.append(
-                f"The records stop before {day}, {(date.today() - day).days:,} days ago, so this "
-                "is about that date and not about today."
-            )
+        day, warnings = date_of_analysis(view, as_of)
         return cls(
             view,
             view.named_categories(as_list(category)),

@@ -61,6 +61,22 @@ def undo(workspace: o.Workspace = o.WORKSPACE) -> None:
 
 
 @app.command()
+def group(
+    name: Annotated[str | None, Argument(help="The group's name. With none, list them.")] = None,
+    categories: Annotated[list[str] | None, Argument(help="Its offences.")] = None,
+    workspace: o.Workspace = o.WORKSPACE,
+    remove: Annotated[bool, Option("--remove", help="Remove the group.")] = False,
+) -> None:
+    """Save offences under one name, which --category then takes."""
+    if name and remove:
+        crimescape.remove_group(name, workspace=workspace)
+    elif name:
+        crimescape.save_group(name, categories or (), workspace=workspace)
+    groups = crimescape.list_groups(workspace=workspace)
+    say("\n".join(f"{key}: {', '.join(names)}" for key, names in groups.items()) or "No groups.")
+
+
+@app.command()
 def words(
     out: Annotated[Path | None, Option(metavar="FILE", help="Write it here.")] = None,
 ) -> None:
@@ -129,6 +145,23 @@ def zones(
     )
 
 
+@add.command()
+def population(
+    sources: o.Sources,
+    workspace: o.Workspace = o.WORKSPACE,
+    residents_column: Annotated[str | None, o.column("How many people live there.")] = None,
+    group: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A group's count or percentage. Default: every such column."),
+    ] = None,
+    crs: o.Crs = None,
+    layer: o.Sheet = None,
+) -> None:
+    """Add residents: census polygons, or a table with a row for each zone."""
+    options = {"residents_column": residents_column, "crs": crs, "layer": layer}
+    say(crimescape.add_population(sources, workspace=workspace, groups=group or (), **options))
+
+
 @app.command()
 def export(
     out: Annotated[
@@ -139,6 +172,9 @@ def export(
     where: o.Where = None,
     start: o.From = None,
     end: o.To = None,
+    within: o.Within = None,
+    hours: o.Hours = None,
+    weekdays: o.Weekdays = None,
     zones: o.Zones = None,
     all_columns: Annotated[
         bool, Option("--all-columns", help="Include every stored column.")
@@ -152,6 +188,9 @@ def export(
         where=where or (),
         start=start,
         end=end,
+        within=within,
+        hours=hours,
+        weekdays=weekdays,
         zones=zones,
         all_columns=all_columns,
     )

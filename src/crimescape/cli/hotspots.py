@@ -11,7 +11,6 @@ from crimescape.cli import options as o
 from crimescape.cli.printing import say, show
 
 app = Typer()
-Periods = Annotated[int, Option(help="How many past periods to test on.")]
 
 
 @app.command()
@@ -42,7 +41,7 @@ def run(
     boundary: Annotated[
         list[str] | None, Option(metavar="FILE", help="The study area's polygons.")
     ] = None,
-    periods: Periods = defaults.CHECK_PERIODS,
+    periods: o.Periods = defaults.CHECK_PERIODS,
     priority: o.Priority = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show how the files would be read, and stop.")
@@ -82,7 +81,7 @@ def hotspots(
     context: Context,
     out: o.Out = o.OUT,
     workspace: o.Workspace = o.WORKSPACE,
-    periods: Periods = defaults.CHECK_PERIODS,
+    periods: o.Periods = defaults.CHECK_PERIODS,
     priority: o.Priority = None,
     **options: Any,
 ) -> None:
@@ -115,7 +114,7 @@ def study(
 def backtest(
     out: o.Out = o.OUT,
     workspace: o.Workspace = o.WORKSPACE,
-    periods: Periods = defaults.PERIODS,
+    periods: o.Periods = defaults.PERIODS,
     **options: Any,
 ) -> None:
     """Score a model's past forecasts against plain counting."""

@@ -47,7 +47,7 @@ Sheet = Annotated[
 ]
 Category = Annotated[
     list[str] | None,
-    Option(help="An offence, in any letter case. Repeat it for several.", rich_help_panel=_WHICH),
+    Option(help="An offence or saved group. Repeat it for several.", rich_help_panel=_WHICH),
 ]
 Where = Annotated[
     list[str] | None,
@@ -88,6 +88,7 @@ Priority = Annotated[
 Boxes = Annotated[
     int | None, Option(help="The number of boxes, in place of --coverage.", rich_help_panel=_BOXES)
 ]
+Periods = Annotated[int, Option(help="How many past periods to test on.")]
 Port = Annotated[int, Option(help="The dashboard's port; 0 picks a free one.")]
 From = Annotated[
     str | None, Option("--from", metavar="DATE", help="The first day.", rich_help_panel=_WHICH)
@@ -105,6 +106,19 @@ History = Annotated[
 Zones = Annotated[
     str | None, Option(metavar="NAME", help="The zone layer to use.", rich_help_panel=_WHICH)
 ]
+Hours = Annotated[
+    str | None,
+    Option(
+        metavar="22-06",
+        help="A shift. It belongs to the day on which it starts.",
+        rich_help_panel=_WHICH,
+    ),
+]
+Weekdays = Annotated[
+    str | None, Option(metavar="fri,sat", help="Only these days.", rich_help_panel=_WHICH)
+]
+PLACE = "A zone, LAYER=ZONE, a file of polygons, or LON,LAT,METRES. Repeat it for several."
+Within = Annotated[list[str] | None, Option(metavar="PLACE", help=PLACE, rich_help_panel=_WHICH)]
 WORKSPACE, OUT = Path(defaults.WORKSPACE), Path(defaults.OUT)
 
 
@@ -182,17 +196,8 @@ def forecasting(
     as_of: AsOf = None,
     history: History = None,
     zones: Zones = None,
-    hours: Annotated[
-        str | None,
-        Option(
-            metavar="22-06",
-            help="A shift. It belongs to the day on which it starts.",
-            rich_help_panel=_WHICH,
-        ),
-    ] = None,
-    weekdays: Annotated[
-        str | None, Option(metavar="fri,sat", help="Only these days.", rich_help_panel=_WHICH)
-    ] = None,
+    hours: Hours = None,
+    weekdays: Weekdays = None,
     covariates: Covariates = None,
     horizon: Annotated[
         str | None, _boxes("From 1d to 3m. Default: 7d, or 1m for monthly data.", metavar="SPAN")
@@ -201,6 +206,9 @@ def forecasting(
     coverage: Coverage = defaults.COVERAGE,
     boxes: Boxes = None,
     per_zone: Annotated[int | None, _boxes("The number of boxes in each zone.")] = None,
+    rotate: Annotated[
+        int | None, _boxes("Flag no place for more than this many periods in a row.")
+    ] = None,
     model: Annotated[str, _boxes("auto, counts, kde, stkde or chart.")] = defaults.MODEL,
     bandwidth: Annotated[
         str | None, _boxes("For kde and stkde: metres, scott, silverman or likelihood.")

@@ -1,6 +1,7 @@
 """What the commands print."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import typer
@@ -13,3 +14,13 @@ def say(text: object, *, error: bool = False) -> None:
 
 def show(result: object, out: Path) -> None:
     say(f"{result}\nReport: {out / 'report.html'}")
+
+
+def say_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Numbers to the right, text to the left, and nothing for a missing value."""
+    lines = [headings, *(["" if cell is None else str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    pads = [str.ljust if isinstance(cell, str) else str.rjust for cell in rows[0]]
+    for line in lines:
+        cells = zip(pads, line, widths, strict=True)
+        say("  ".join(pad(cell, width) for pad, cell, width in cells).rstrip())

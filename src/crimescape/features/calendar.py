@@ -68,6 +68,13 @@ class Windows:
         return totals.clip(min=0).reshape(groups, 7, 24)
 
 
+def week_of(incidents: pl.DataFrame, weight: str) -> Floats:
+    """Weekdays by hours, for all the rows together."""
+    together = np.zeros(len(incidents), int)
+    grids = Windows.of(incidents).by_hour_of_week(incidents[weight].to_numpy(), together, 1)
+    return np.asarray(grids[0])
+
+
 def masked_categories(incidents: pl.DataFrame) -> list[str | None]:
     """The categories in which midnight is a placeholder: far commoner than the hours around it."""
     minute = pl.col("time").dt.hour().cast(pl.Int16) * 60 + pl.col("time").dt.minute()

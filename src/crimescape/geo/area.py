@@ -39,7 +39,7 @@ def polygon_of(shapes: Any, x: Floats, y: Floats) -> Ints:
     cell = grid.index(x[near], y[near])
     used = np.flatnonzero(np.bincount(cell, minlength=grid.size))
     polygon, square = shapely.STRtree(_squares(grid, used)).query(shapes, "intersects")
-    shapes = np.asarray(shapes)
+    shapes = shapely.force_2d(np.asarray(shapes))  # a copy: threads cannot share a prepared shape
     shapely.prepare(shapes)
     whole = shapely.contains(shapes[polygon], _squares(grid, used[square]))
     owner = np.full(grid.size, len(shapes), np.int32)

@@ -1,6 +1,6 @@
 """Place squares, without overlap, so that they hold as much weight as possible."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ TILES_PER_BOX = 8  # tiles searched for each box wanted
 REPACK = 2  # every second angle is tried as a packing of its own
 UPRIGHT = (0.0,)
 ANY_ANGLE = tuple(np.radians(np.arange(0, 90, 7.5)))
+Allowed = Callable[[Boxes], Bools]  # which of some boxes may be chosen
 _ROW = 1 << 32  # packs a tile's column and row into one integer
 
 
@@ -47,7 +48,13 @@ class _Candidates:
 
 
 def place_boxes(
-    points: Points, *, side: float, count: int, angles: Sequence[float], seed: int
+    points: Points,
+    *,
+    side: float,
+    count: int,
+    angles: Sequence[float],
+    seed: int,
+    allowed: Allowed | None = None,
 ) -> tuple[Boxes, Ints]:
     """Up to `count` boxes for each group, best first, and the group of each.
 
@@ -61,7 +68,11 @@ def place_boxes(
     jitter = 1 + 1e-4 * np.random.default_rng(seed).random(len(points.x))
     weight = points.weight * jitter / points.weight.max()
     group = np.zeros(len(weight), int) if points.group is None else points.group
-    candidates = _candidates(Points(points.x, points.y, weight, group), side, count, angles)
+    candidates = _candidates(
+        Points(points.x, points.y, weight, group), side, count, angles, allowed
+    )
+    if not len(candidates.value):
+        return candidates.boxes, candidates.group
     chosen = _greedy(candidates, np.arange(len(candidates.value)), count)
     if len(angles) > 1 and points.group is None:
         chosen = _repack(candidates, chosen, count, angles)
@@ -99,7 +110,9 @@ def _place_in_group(group: Ints) -> Ints:
     return place
 
 
-def _candidates(points: Points, side: float, count: int, angles: Sequence[float]) -> _Candidates:
+def _candidates(
+    points: Points, side: float, count: int, angles: Sequence[float], allowed: Allowed | None
+) -> _Candidates:
     assert points.group is not None
     tiles = TILES_PER_BOX * count + 20
     parts = []
@@ -109,8 +122,11 @@ def _candidates(points: Points, side: float, count: int, angles: Sequence[float]
         for angle in angles:
             x, y, value = _slide(own, side, angle, tiles, floor)
             turn = np.full(len(x), angle)
+            if allowed:
+                kept = allowed(Boxes(x, y, turn, side))
+                x, y, turn, value = x[kept], y[kept], turn[kept], value[kept]
             parts.append((x, y, turn, value, np.full(len(x), group)))
-            if not floor and len(angles) > 1:
+            if not floor and len(angles) > 1 and len(x):
                 # The first angle shows what the last box must beat, which prunes the others.
                 first = _Candidates(Boxes(x, y, turn, side), value, np.zeros(len(x), int)).take(
                     np.argsort(x)

@@ -1,6 +1,6 @@
 """Rolling-origin backtests: forecast each past period from what came before it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -15,6 +15,7 @@ from crimescape.learning.pool import in_parallel
 from crimescape.workspace.coverage import day_number, find_coverage
 
 REFIT_DAYS = 91  # a model's weights are refitted this often; its signals are new each period
+UNROTATED = "without_rotation"
 BASELINES = {
     "counts_last_year": "Last year's counts, on a grid",
     "kde_last_year": "Last year's KDE, on a grid",
@@ -65,10 +66,13 @@ def run_backtest(records: Records, task: Task, model: str, starts: list[date]) -
 
     def test(start: date) -> tuple[Forecast, list[dict[str, object]], pl.DataFrame]:
         past = records.before(start, task.history)
-        forecast = fitted[sum(day <= start for day in refits) - 1].forecast(past)
+        forecaster = fitted[sum(day <= start for day in refits) - 1]
+        forecast, free = forecaster.forecast(past), replace(task, rotate=None)
         chosen: dict[str, Boxes] = {model: forecast.boxes}
         for name, baseline in zip(BASELINES, baselines, strict=True):
-            chosen[name], _ = choose_boxes(baseline, baseline.predict(past), past, task)
+            chosen[name], _ = choose_boxes(baseline, baseline.predict(past), past, free)
+        if task.rotate:
+            chosen[UNROTATED] = replace(forecaster, task=free).forecast(past).boxes
         outcome = records.history.happened(past.origin, day_number(forecast.end))
         hits = {
             name: boxes.totals(outcome.x, outcome.y, outcome.target)

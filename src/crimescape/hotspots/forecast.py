@@ -13,6 +13,7 @@ from crimescape.geo.placement import fill_grid, place_boxes
 from crimescape.hotspots.auto import fit_auto
 from crimescape.hotspots.level import expected_total
 from crimescape.hotspots.plain import fit_counts, fit_kde, fit_stkde
+from crimescape.hotspots.rotation import Rest
 from crimescape.hotspots.task import Fitted, Intensity, Past, Task
 from crimescape.workspace.coverage import day_date, day_number
 from crimescape.workspace.zones import UNKNOWN
@@ -87,10 +88,19 @@ def choose_boxes(model: Fitted, intensity: Intensity, past: Past, task: Task) ->
         points = replace(points, group=None)
     elif UNKNOWN in past.history.site_zone.names and points.group is not None:
         points = points.take(points.group != past.history.site_zone.names.index(UNKNOWN))
+    allowed = None
+    if task.rotate:
+        rest = Rest.during(day_date(past.origin), task.horizon, task.side, task.rotate)
+        points, allowed = points.take(~rest.holds(points.x, points.y)), rest.spares
     if model.angles is None:
         return fill_grid(points, side=task.side, count=task.boxes, seed=task.seed)
     return place_boxes(
-        points, side=task.side, count=task.boxes, angles=model.angles, seed=task.seed
+        points,
+        side=task.side,
+        count=task.boxes,
+        angles=model.angles,
+        seed=task.seed,
+        allowed=allowed,
     )
 
 
@@ -106,7 +116,7 @@ def fit_forecaster(name: str, past: Past, task: Task) -> Forecaster:
             f"{FEWEST_INCIDENTS}. Widen --category, --where or --history, or move --as-of later."
         )
     model = MODELS[name](past, task)
-    return Forecaster(model, task, *_rehearse(model, past, task))
+    return Forecaster(model, task, *_rehearse(model, past, replace(task, rotate=None)))
 
 
 def _rehearse(model: Fitted, past: Past, task: Task) -> tuple[float, float]:

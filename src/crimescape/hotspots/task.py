@@ -27,6 +27,7 @@ class Task:
     history: Span | None = None
     bandwidth: float | str | None = None
     seed: int = 0
+    rotate: int | None = None  # the most periods in a row that a place may be flagged
     shift: Shift = field(default_factory=Shift)
     covariates: dict[str, Floats] = field(default_factory=dict)  # for each site
 

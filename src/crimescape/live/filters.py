@@ -39,7 +39,7 @@ class Filter:
             tests.append(pl.col("category").is_in(names))
         for level, wanted in (("zone", self.zone), ("subzone", self.subzone)):
             if wanted:
-                tests.append(pl.col(level).is_in(_zones(board, level, wanted)))
+                tests.append(pl.col(level).is_in(zones_named(board, level, wanted)))
         for condition in map(Condition.parse, self.where):
             column = board.view.column(condition.column, "where")
             if column not in board.rows.columns:
@@ -54,7 +54,7 @@ class Filter:
         return tests or [pl.lit(True)]
 
 
-def _zones(board: Board, level: str, wanted: tuple[str, ...]) -> list[str]:
+def zones_named(board: Board, level: str, wanted: tuple[str, ...]) -> list[str]:
     zones = board.levels.get(level)
     labels = [
         *(zones.labels if zones else ()),

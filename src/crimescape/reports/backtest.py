@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from crimescape.hotspots.backtest import BASELINES, Trial
+from crimescape.hotspots.backtest import BASELINES, UNROTATED, Trial
 from crimescape.hotspots.scores import calibration
 from crimescape.reports import phrases
 from crimescape.reports.charts import ACCENT, PALETTE, bars, chart, line
@@ -20,7 +20,7 @@ _SAID = {
 
 def verdict(scores: pl.DataFrame, horizon: Span) -> list[str]:
     """How the model did against counting, in words that do not hide a loss or a tie."""
-    ours, *baselines = scores.rows(named=True)
+    ours, *baselines = scores.filter(pl.col("model") != UNROTATED).rows(named=True)
     span = horizon.in_words(ours["periods"])
     if not ours["incidents"]:
         return [f"No such incident happened in the {span} tested, so there is no score."]
@@ -36,7 +36,17 @@ def verdict(scores: pl.DataFrame, horizon: Span) -> list[str]:
         sentences[-1] = f"That is {_against(usual)}, and {_against(strongest)}."
     if strongest["hits"] > ours["hits"]:
         sentences.append(f"On this data, {_SAID[strongest['model']]} did better than the model.")
-    return [" ".join(sentences)]
+    return [" ".join(filter(None, [*sentences, cost_of_rotation(scores)]))]
+
+
+def cost_of_rotation(scores: pl.DataFrame) -> str | None:
+    free = scores.filter(model=UNROTATED)
+    if free.is_empty() or not free["hits"][0]:
+        return None
+    return (
+        f"With rotation the boxes caught {scores['hits'][0]:,.0f}, against {free['hits'][0]:,.0f} "
+        f"without it ({free['ratio'][0] - 1:+.0%})."
+    )
 
 
 def _against(row: dict[str, Any]) -> str:
@@ -69,7 +79,9 @@ def gain_tile(scores: pl.DataFrame) -> list[tuple[str, str]]:
 
 
 def _label(model: str) -> str:
-    return BASELINES.get(model, f"This model ({model})")
+    return {**BASELINES, UNROTATED: "This model without rotation"}.get(
+        model, f"This model ({model})"
+    )
 
 
 def _hits_chart(trial: Trial) -> Figure:

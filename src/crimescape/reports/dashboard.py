@@ -7,14 +7,17 @@ import polars as pl
 import shapely
 
 from crimescape.arrays import Floats
+from crimescape.compstat.series import ALL
 from crimescape.features.calendar import DAY_NAMES
 from crimescape.live.tallies import Tallies
 from crimescape.reports import phrases
 from crimescape.reports.charts import ACCENT, INK, Trace, chart, heat_grid, week_chart
+from crimescape.reports.compstat import alert_sentences, lateness_note, wide_table
 from crimescape.reports.maps import BaseMap
 from crimescape.reports.page import Figure
 
 WEEKDAY_BOXES = 10
+COMPSTAT_LINES = 40
 
 
 def trend_chart(trend: pl.DataFrame, height: int = 230) -> Figure:
@@ -89,17 +92,19 @@ def weekday_chart(boxes: pl.DataFrame, profiles: Floats) -> Figure:
     )
 
 
-def zone_targets(base: BaseMap) -> list[Trace]:
-    """Invisible markers on the zones' labels, for a click to find."""
-    if not len(base.labels):
-        return []
-    names = base.labels["zone"].to_list()
-    spots = shapely.points(base.labels["x"], base.labels["y"])
-    return [
-        base.tooltips(
-            spots, [[name] for name in names], customdata=[{"zone": name} for name in names]
-        )
-    ]
+def compstat(table: pl.DataFrame, basis: str | None, zones: list[str]) -> dict[str, Any]:
+    """The table is for the one zone chosen, or else for all; alerts are for any that are chosen."""
+    area = zones[0] if len(zones) == 1 else ALL
+    rows = table.filter(area=area)
+    wide = wide_table(rows, "category", COMPSTAT_LINES)
+    said = alert_sentences(table.filter(pl.col("area").is_in(zones)) if zones else table)
+    quiet = None if said else "No count is further from its expected value than chance explains."
+    return {
+        "said": " ".join(filter(None, [quiet, lateness_note(table, basis)])),
+        "alerts": said[:COMPSTAT_LINES],
+        "headings": wide.headings,
+        "rows": wide.rows,
+    }
 
 
 def progress(hits: int, incidents: int, expected: float, days: int) -> str:

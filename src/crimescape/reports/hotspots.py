@@ -72,7 +72,7 @@ def map_section(
         ]
         for row in boxes.iter_rows(named=True)
     ]
-    crowd = _crowd(forecast, base.area.shape)
+    crowd = busiest_group(forecast, base.area.shape)
     numbered = np.setdiff1d(np.arange(len(boxes))[:NUMBERED_BOXES], [] if crowd is None else crowd)
     under, over = base.heat(heat, "last year's incidents"), base.boxes(polygons, tips, numbered)
     blocks: list[Block] = [
@@ -100,7 +100,7 @@ def map_section(
     return Section("Where", blocks)
 
 
-def _crowd(forecast: Forecast, area: shapely.Geometry) -> np.ndarray | None:
+def busiest_group(forecast: Forecast, area: shapely.Geometry) -> np.ndarray | None:
     """The heaviest group of neighbouring boxes, when the whole map is too wide to read them."""
     boxes, (west, south, east, north) = forecast.boxes, area.bounds
     if max(east - west, north - south) < 40 * boxes.side:

@@ -22,6 +22,7 @@ from crimescape.workspace.zones import UNKNOWN, Zones
 MOST_ZONE_LABELS = 40
 MOST_STREET_LINES = 25_000
 _LABEL = {"color": "#3d4854", "size": 10, "shadow": "0 0 2px #fff, 0 0 2px #fff"}
+PRIORITIES = {"low": "#d7e5f3d8", "medium": "#7fa9d4e0", "high": ACCENT + "e8"}
 _DETAIL = 6000  # outlines are simplified to this many steps across the area
 
 
@@ -150,18 +151,21 @@ class BaseMap:
             for each, colour in zip(contours, HEAT, strict=False)
         ]
 
-    def boxes(self, polygons: Any, lines: Sequence[Sequence[str]], numbered: Ints) -> list[Trace]:
-        edge = {"color": ACCENT, "width": 1.6}
-        numbers = [str(rank + 1) for rank in numbered]
+    def ranks(self, shapes: Any, numbered: Ints) -> Trace:
         font = {
             "color": INK,
             "size": 12,
             "weight": 700,
             "shadow": "0 0 2px #fff, 0 0 2px #fff, 0 0 3px #fff",
         }
+        numbers = [str(rank + 1) for rank in numbered]
+        return self.at(shapes[numbered], mode="text", text=numbers, textfont=font, hoverinfo="skip")
+
+    def boxes(self, polygons: Any, lines: Sequence[Sequence[str]], numbered: Ints) -> list[Trace]:
+        edge = {"color": ACCENT, "width": 1.6}
         return [
             self.filled(polygons, ACCENT + "40", "Boxes", simplify=False, line=edge),
-            self.at(polygons[numbered], mode="text", text=numbers, textfont=font, hoverinfo="skip"),
+            self.ranks(polygons, numbered),
             self.tooltips(polygons, lines),
         ]
 
@@ -176,12 +180,12 @@ class BaseMap:
                 line={"color": QUIET, "width": 1.2, "dash": "2px,2px"},
             )
         ]
-        for priority, opacity in (("low", "20"), ("medium", "70"), ("high", "d0")):
+        for priority, colour in PRIORITIES.items():
             chosen = polygons[(boxes["priority"] == priority).to_numpy()]
             traces.append(
                 self.filled(
                     chosen,
-                    ACCENT + opacity,
+                    colour,
                     f"{priority.title()} priority",
                     simplify=False,
                     line={"color": ACCENT, "width": 1},

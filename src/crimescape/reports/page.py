@@ -46,6 +46,7 @@ class Table:
     linked: bool = False
     omitted: int = 0
     grids: Sequence[Sequence[str]] = ()  # a day-by-hour picture for each row
+    has_total: bool = False  # the first row
 
     @classmethod
     def of(
@@ -106,6 +107,7 @@ Block = Text | Bullets | Figure | Table | Gallery
 class Section:
     title: str
     blocks: Sequence[Block]
+    new_page: bool = False  # in print
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,7 @@ class Page:
     sections: Sequence[Section]
     tiles: Sequence[tuple[str, str]] = ()
     warnings: Sequence[str] = field(default_factory=list)
+    compact: bool = False  # small print, to fit a set number of pages
 
 
 def asset(name: str) -> str:

@@ -44,3 +44,11 @@ def with_interval(
 ) -> str:
     interval = "" if low is None else f" ({low:+.{digits}f} to {high:+.{digits}f})"
     return "" if point is None else f"{point:+.{digits}f}{interval}"
+
+
+def change(now: float | None, before: float | None) -> str:
+    """A percentage of a handful would mislead, so that is given as a difference."""
+    if now is None or before is None:
+        return ""
+    said = f"{now / before - 1:+.0%}" if before >= 20 else f"{now - before:+,.0f}"
+    return said[1:] if said[1] == "0" else said

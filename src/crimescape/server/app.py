@@ -16,6 +16,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, StreamingResponse
 from fastapi.security import HTTPBearer
 from markupsafe import escape
+from pydantic import FiniteFloat
 
 from crimescape.api.dashboard import Dashboard
 from crimescape.api.importing import ingest
@@ -139,10 +140,21 @@ def _reading(dashboard: Dashboard, simulated: bool) -> APIRouter:
         """This period's boxes. `state` is `working` until they are ready."""
         return JSONResponse(dashboard.forecast(wanted))
 
+    @router.get("/compstat")
+    def compstat(wanted: Wanted) -> JSONResponse:
+        """The bulletin's table and alerts. `state` is `working` until they are ready."""
+        return JSONResponse(dashboard.compstat(wanted))
+
     @router.get("/place")
-    def place(wanted: Wanted, box: int | None = None) -> JSONResponse:
-        """The history of a box, or of the zone in the filter."""
-        return JSONResponse(dashboard.place(wanted, box))
+    def place(
+        wanted: Wanted,
+        box: int | None = None,
+        x: FiniteFloat | None = None,
+        y: FiniteFloat | None = None,
+    ) -> JSONResponse:
+        """The history of a box, of the zone at a Web Mercator point, or of the filter's zone."""
+        at = None if x is None or y is None else (x, y)
+        return JSONResponse(dashboard.place(wanted, box, at))
 
     return router
 

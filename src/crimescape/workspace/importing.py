@@ -74,7 +74,7 @@ def plan_import(
     is_idle = rows.is_empty() and not replaced and settings == settings_of(entries)
     entry = Entry(
         number=len(entries) + 1,
-        imported_at=merge.now.isoformat(),
+        imported_at=merge.now.isoformat(timespec="seconds"),
         files=[batch.name for batch in batches],
         fingerprints=[] if feeds and is_idle else list(fresh),
         counts=dict(counts),

@@ -26,7 +26,7 @@ class Merge:
 
     def __init__(self, store: Store, settings: Settings, batches: Iterable[Batch]) -> None:
         self.store, self.settings = store, settings
-        self.now = datetime.now().replace(microsecond=0)
+        self.now = datetime.now()
         self.counts: Counter[str] = Counter()
         self.notes: list[str] = []
         self.changes: dict[str, tuple[int, int]] = {}

@@ -49,3 +49,13 @@ class Span:
         number, unit = (1, "w") if self.days == 7 else (self.number, self.unit)
         name = _UNITS[unit][0] if number == 1 else f"{number}-{_UNITS[unit][0]} period"
         return f"{times} {name}{'' if times == 1 else 's'}"
+
+
+def period_before(start: date, end: date) -> tuple[date, date]:
+    """As many whole months, or else days, as from `start` up to `end`."""
+    months = (end.year - start.year) * 12 + end.month - start.month
+    if (end - start).days >= start.toordinal() - 31:
+        return date.min, start
+    if start.day == end.day == 1:
+        return Span(months, "m").after(start, -1), start
+    return start - (end - start), start

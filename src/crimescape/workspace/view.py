@@ -20,11 +20,13 @@ from crimescape.sources.positions import middle_of
 from crimescape.sources.vocabulary import squashed
 from crimescape.sources.where import Condition, keys_of
 from crimescape.workspace.coverage import daily_totals
+from crimescape.workspace.groups import read_groups
 from crimescape.workspace.journal import settings_of, standing_imports
-from crimescape.workspace.layers import read_boundary, stored_layer
+from crimescape.workspace.layers import layer_names, read_boundary, stored_layer
 from crimescape.workspace.store import Store
 from crimescape.workspace.summaries import stored_labels
 from crimescape.workspace.surroundings import POIS, stored_streets
+from crimescape.workspace.zones import PREFIX, Zones, counting_zones
 
 ALL = "all"
 
@@ -98,19 +100,29 @@ class View:
         return derive_area(x, y)
 
     def named_categories(self, wanted: Sequence[str]) -> list[str] | None:
-        """The stored spellings of the categories that the user typed; None stands for all."""
-        stored = dict(zip(keys_of(self.categories), self.categories, strict=True))
-        keys = keys_of(list(wanted))
-        if not keys or (ALL in keys and ALL not in stored):
+        """The stored spellings of the categories or groups that the user typed; None for all."""
+        if not wanted:
+            return None
+        stored = {
+            key: [name] for key, name in zip(keys_of(self.categories), self.categories, strict=True)
+        }
+        groups, keys = read_groups(self.store), keys_of(list(wanted))
+        known = dict(zip(keys_of(list(groups)), groups.values(), strict=True)) | stored
+        if ALL in keys and ALL not in known:
             return None
         for name, key in zip(wanted, keys, strict=True):
-            if key not in stored:
-                near = [category for other, category in stored.items() if key in other]
+            if key not in known:
+                near = [category for other, (category,) in stored.items() if key in other]
                 raise InputError(
                     f"--category {name!r} matches nothing. The workspace has "
-                    f"{listing(dict.fromkeys(near + self.categories), 40)}."
+                    f"{listing(dict.fromkeys([*near, *groups, *self.categories]), 40)}."
                 )
-        return sorted({stored[key] for key in keys})
+        return sorted({name for key in keys for name in known[key]})
+
+    def counting_zones(self, name: str | None) -> Zones | None:
+        """Counts by area need no map, so a workspace with no positions may have them too."""
+        has_layers = name is not None or layer_names(self.store, PREFIX)
+        return counting_zones(self.store, name, self.crs) if has_layers else None
 
     def left_out(self, named: Sequence[str]) -> list[str]:
         """The categories that a forecast must not use, as its target or as a signal."""

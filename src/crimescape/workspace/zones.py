@@ -1,7 +1,7 @@
 """Named sets of zones, such as districts and beats, and the zone of each incident."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,43 +19,82 @@ from crimescape.sources.vocabulary import matches
 from crimescape.sources.where import keys_of
 from crimescape.workspace.layers import layer_names, stored_layer
 from crimescape.workspace.store import Store
+from crimescape.workspace.summaries import stored_labels
 
 PREFIX = "zones-"
 UNKNOWN = "unknown"
+_SAMPLE = 50_000
 
 
 @dataclass(frozen=True)
 class Zones:
-    """Shapes in the workspace's metres. `aliases` maps spellings in incident files to labels."""
+    """Shapes in the workspace's metres. `aliases` maps spellings in incident files to labels.
+
+    `recorded` is false when the files' areas are of another kind: ward 17 is not district 17.
+    """
 
     name: str
     labels: list[str]
     shapes: Any
     aliases: dict[str, str]
+    recorded: bool = True
 
     def at(self, x: Floats, y: Floats) -> pl.Series:
         """The label of the polygon that holds each point, or null."""
         labels = pl.Series("zone", [*self.labels, None], pl.String).cast(pl.Categorical)
         return labels.gather(polygon_of(self.shapes, x, y))
 
-    def of(self, incidents: pl.DataFrame) -> pl.Series:
-        """By the recorded area, and then by polygon."""
-        drawn = self.at(incidents["x"].to_numpy(), incidents["y"].to_numpy())
+    def named(self, areas: pl.Series) -> pl.Series:
+        """The label for each recorded area, or null."""
 
         def known(names: pl.Series) -> pl.Series:
             labels = [self.aliases.get(key) for key in keys_of(names.to_list())]
             return pl.Series(labels, dtype=pl.String).cast(pl.Categorical)
 
-        recorded = per_value(incidents["area"], known).alias("zone")
-        # Ward 17 is not district 17: recorded areas count only if they are these zones.
-        agree = recorded == drawn
-        return recorded.fill_null(drawn) if 2 * agree.sum() >= agree.count() else drawn
+        return per_value(areas, known).alias("zone")
+
+    def of(self, incidents: pl.DataFrame) -> pl.Series:
+        """By the recorded area, even one that the layer lacks, and then by polygon."""
+        if not self.recorded:
+            return self.at(incidents["x"].to_numpy(), incidents["y"].to_numpy())
+        areas = incidents["area"].cast(pl.Categorical)
+        zones = self.named(areas).fill_null(areas)
+        x, y = (np.where(zones.is_null(), incidents[axis].to_numpy(), np.nan) for axis in "xy")
+        return zones.fill_null(self.at(x, y))
+
+    def matched_to(self, store: Store) -> "Zones":
+        """Learn whether the stored areas are these zones, and any other names for them."""
+        located = store.scan().select("area", "lon", "lat").drop_nulls()
+        size = store.scan().select(pl.len()).collect().item()
+        rows = located.gather_every(size // _SAMPLE + 1).collect()
+        if rows.is_empty():
+            return self
+        drawn = self.at(rows["lon"].to_numpy(), rows["lat"].to_numpy())
+        pairs = pl.DataFrame(
+            {"area": rows["area"], "named": self.named(rows["area"]), "drawn": drawn}
+        )
+        if 2 * (pairs["named"] == drawn).sum() < drawn.count():
+            return replace(self, recorded=False)
+        # A name that the layer lacks, and that fills a zone which no row names, is that zone.
+        spare = ~pl.col("drawn").is_in(pairs["named"].drop_nulls().unique().implode())
+        overlaps = pairs.filter(pl.col("named").is_null()).group_by("area", "drawn").len()
+        mostly = (
+            pl.col("len") > 0.7 * pl.col("len").sum().over(side) for side in ("area", "drawn")
+        )
+        same = overlaps.filter(spare, *mostly)
+        found = dict(zip(keys_of(same["area"].to_list()), same["drawn"], strict=True))
+        return replace(self, aliases=found | self.aliases)
 
 
 def zone_of(incidents: pl.DataFrame, zones: Zones | None) -> pl.Series:
     """Every incident's zone; with no layer, its recorded area."""
     found = incidents["area"] if zones is None else zones.of(incidents)
     return found.cast(pl.Categorical).fill_null(UNKNOWN).alias("zone")
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """Zone 2 before zone 10, and the unknown one last."""
+    return sorted(labels, key=lambda name: (name == UNKNOWN, name.zfill(12 * name.isdecimal())))
 
 
 def read_zones(store: Store, name: str | None, crs: str) -> Zones | None:
@@ -76,9 +115,16 @@ def read_zones(store: Store, name: str | None, crs: str) -> Zones | None:
     aliases = {
         key: label for label, others in rows.iter_rows() for key in keys_of([label, *others])
     }
-    return Zones(
-        name, rows["label"].to_list(), project_shapes(layers[name].shapes, LON_LAT, crs), aliases
-    )
+    zones = Zones(name, rows["label"].to_list(), layers[name].shapes, aliases).matched_to(store)
+    return replace(zones, shapes=project_shapes(zones.shapes, LON_LAT, crs))
+
+
+def counting_zones(store: Store, name: str | None, crs: str) -> Zones | None:
+    """The layer of that name. With no name, counts go by the areas that the files record."""
+    if name is not None or not stored_labels(store, "area"):
+        return read_zones(store, name, crs)
+    layers = (read_zones(store, each, crs) for each in layer_names(store, PREFIX))
+    return next((zones for zones in layers if zones and zones.recorded), None)
 
 
 def choose_label_column(table: Table, named: str | None) -> str | None:

@@ -35,13 +35,28 @@ async function drawMap() {
   const { xaxis, yaxis, images } = $("map").home ? $("map").layout : setup.map.layout;
   const layout = { ...setup.map.layout, xaxis, yaxis, images, showlegend: innerWidth > 600 };
   await drawFigure($("map"), { data, layout }, true);
-  if (isFirst) $("map").on("plotly_click", ({ points }) => points[0].customdata && showPlace(points[0].customdata));
+  if (isFirst) listenToMap($("map"));
+}
+
+// A click near a box opens the box, and any other opens the zone under it.
+function listenToMap(map) {
+  let box;
+  map.on("plotly_click", ({ points }) => (box = points[0].customdata));
+  map.onclick = ({ target, clientX, clientY }) => {
+    if (!target.classList.contains("nsewdrag")) return;
+    const [west, south, east, north] = boundsOf(map);
+    const { left, top, width, height } = target.getBoundingClientRect();
+    const point = { x: west + ((east - west) * (clientX - left)) / width, y: north - ((north - south) * (clientY - top)) / height };
+    showPlace(box ?? point, box ? showProblem : () => {});
+    box = null;
+  };
 }
 
 function drawView() {
   write({ ...view.totals, period: `incidents ${view.totals.period}` });
   write({ unlocated: view.unlocated ? `${view.unlocated.toLocaleString()} of these incidents are not on the map.` : "" });
   $("nothing").hidden = view.count > 0;
+  if (!filters().get("from") && document.activeElement !== $("filters").from) $("filters").from.value = view.from;
   draw("trend", view.trend);
   draw("week", view.week, "These incidents have no time of day.");
   fillTable($("latest"), view.latest);
@@ -78,10 +93,20 @@ function drawForecast() {
   });
 }
 
-async function showPlace(which) {
+function drawCompStat(table) {
+  write({ "compstat-period": table.period ?? "", "compstat-said": table.said ?? table.why ?? "Counting…" });
+  $("alerts").replaceChildren();
+  for (const alert of table.alerts ?? []) append($("alerts"), "li", { textContent: alert });
+  $("compstat").tHead.replaceChildren();
+  const head = $("compstat").tHead.insertRow();
+  for (const heading of table.headings ?? []) append(head, "th", { scope: "col", textContent: heading });
+  fillTable($("compstat"), table.rows ?? []);
+}
+
+async function showPlace(which, onError = showProblem) {
   const query = filters();
   for (const [name, value] of Object.entries(which)) query.set(name, value);
-  const place = await ask("place", query).catch(showProblem);
+  const place = await ask("place", query).catch(onError);
   if (!place) return;
   write({ "place-title": place.title });
   $("place-facts").replaceChildren();
@@ -94,7 +119,10 @@ async function showPlace(which) {
 
 async function load() {
   const query = filters();
-  [view, forecast] = await Promise.all([ask("view", query), ask("forecast", query)]);
+  // The counts come first, since the other two may set off work in the background.
+  view = await ask("view", query);
+  let compstat;
+  [forecast, compstat] = await Promise.all([ask("forecast", query), ask("compstat", query)]);
   if (view.setup !== setup?.key) {
     buildFilters((setup = await ask("setup")));
     write({ name: setup.simulated ? "simulated city" : setup.name });
@@ -110,6 +138,7 @@ async function load() {
   if (view.empty) return;
   drawView();
   drawForecast();
+  drawCompStat(compstat);
   await drawMap();
 }
 

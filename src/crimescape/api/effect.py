@@ -1,0 +1,291 @@
+"""Measure what an operation did to crime, in its areas and around them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape.api import defaults
+from crimescape.api.checks import require_between
+from crimescape.api.places import Place, find_places
+from crimescape.api.result import Result, run_record
+from crimescape.api.selection import Selection
+from crimescape.arrays import Floats
+from crimescape.errors import InputError, TooLittleDataError
+from crimescape.geo.area import StudyArea
+from crimescape.patterns.controls import Events, closest, moved_copies, ring
+from crimescape.patterns.effect import (
+    chance_of_such_a_spell,
+    dispersion_of,
+    displacement_difference,
+)
+from crimescape.progress import busy
+from crimescape.reports import phrases
+from crimescape.reports.effect import ROLES, effect_page
+from crimescape.reports.maps import BaseMap
+from crimescape.reports.page import Bullets, Section
+from crimescape.sources.files import PathLike
+from crimescape.sources.shapes import Layer
+from crimescape.sources.times import parse_date
+from crimescape.workspace.coverage import Coverage, day_number, find_coverage
+from crimescape.workspace.spans import Span, period_before
+from crimescape.workspace.view import View
+from crimescape.workspace.zones import Zones
+
+EARLIER_PERIODS = 4
+MOST_AREAS = 100
+Period = tuple[date, date]
+
+
+def measure_effect(
+    *,
+    treated: Any,
+    start: str | date,
+    end: str | date | None = None,
+    workspace: PathLike = defaults.WORKSPACE,
+    category: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    before: str | None = None,
+    buffer: float = defaults.BUFFER,
+    control: Any = None,
+    out: PathLike | None = None,
+) -> Result:
+    """Tables: `effect`, `counts` and `series`. Layer: `areas`.
+
+    The operation ran from `start` up to `end`. Without `control`, matched controls are chosen.
+    """
+    require_between("--buffer", buffer, 0, 5000)
+    view = View(workspace)
+    coverage = find_coverage(view.daily)
+    periods = _periods(coverage, start, end, before)
+    with busy("Matching controls"):
+        selection = Selection.of(view, category, where, periods[-1][1])
+        area = selection.study_area(periods[-1][1])
+        inside = selection.inside(area)
+        rows = inside.filter(pl.col("target") > 0)
+        places = _drawn(find_places(view, treated, "--treated"), "--treated", area)
+        if not places:
+            raise InputError("Name an area with --treated.")
+        core = shapely.union_all([shape for place in places for shape in place.shapes])
+        events = _events(rows, periods)
+        if not events.within(core).any():
+            raise TooLittleDataError(
+                f"Too little data: the treated area has no incident of {selection.title!r} in "
+                "these dates."
+            )
+        given = _drawn(find_places(view, control, "--control"), "--control", area)
+        controls = shapely.union_all([shape for place in given for shape in place.shapes])
+        if not given:
+            controls = _match(places, core, _events(rows, periods[:-1]), area, buffer)
+        elif controls.intersection(core.buffer(buffer)).area > 1e-3 * controls.area:
+            raise InputError(
+                "--control overlaps the treated area or its buffer. Choose another, or a smaller "
+                "--buffer."
+            )
+        shapes = np.array(
+            [
+                core,
+                ring(core, buffer),
+                controls,
+                ring(controls, buffer).difference(core.buffer(buffer)),
+            ]
+        )
+        counts = np.array([events.within(shape) for shape in shapes])
+    # Chosen controls are scaled to the treated level, so that a citywide swing cancels.
+    past = counts[:, :-1].sum(axis=1)
+    weights = np.array(
+        [1, 1, -1, -1.0] if given else [1, 1, *(-(past[:2] + 0.5) / (past[2:] + 0.5))]
+    )
+    series = _series(rows, shapes, weights, periods, coverage)
+    table, spell = _estimates(counts, weights, periods, events, series)
+    labels = pl.DataFrame(
+        {"role": ROLES, "weight": weights, "earlier": counts[:, :-2].sum(axis=1).astype(int)}
+    )
+    labels = labels.with_columns(before=counts[:, -2].astype(int), after=counts[:, -1].astype(int))
+    some = ~shapely.is_empty(shapes)
+    layer = Layer(labels.filter(pl.Series(some)), shapes[some], view.crs)
+    title = f"{selection.title} in {phrases.some([place.name for place in places])}"
+    base = BaseMap.of(view, area, selection.zones, inside)
+    page = effect_page(title, base, layer, table, series, periods, spell, chosen=not given)
+    data = Section("What was done to the data", [Bullets(selection.data_notes(area, inside))])
+    settings = {
+        **selection.settings(),
+        "treated": [place.name for place in places],
+        "buffer": buffer,
+    }
+    settings |= {
+        "before": periods[-2],
+        "after": periods[-1],
+        "control": [place.name for place in given] or "matched",
+    }
+    run = run_record("effect", view, settings, defaults.SEED, chance_of_the_spell_before=spell)
+    tables = {"effect": table, "counts": layer.columns, "series": series}
+    return Result(
+        replace(page, sections=[*page.sections, data]), run, tables, {"areas": layer}
+    ).save(out)
+
+
+def _periods(
+    coverage: Coverage, start: str | date, end: str | date | None, before: str | None
+) -> list[Period]:
+    """Any earlier periods on record, the one before, and the operation's."""
+    first, last = parse_date(start, "--from"), parse_date(end, "--to") if end else coverage.end
+    if first >= last:
+        raise InputError(
+            f"--from {first} must come before {last}, the day after the operation or the records "
+            "end."
+        )
+    if coverage.resolution == "month" and (first.day, last.day) != (1, 1):
+        raise InputError(
+            "The records have months only, so --from and --to must be months' first days."
+        )
+    earlier = (
+        (Span.parse(before, "--before").after(first, -1), first)
+        if before
+        else period_before(first, last)
+    )
+    periods = [earlier, (first, last)]
+    if not coverage.spans(earlier[0], last) or (
+        coverage.resolution == "month" and earlier[0].day != 1
+    ):
+        raise TooLittleDataError(
+            f"This needs complete records from {earlier[0]} up to {last}. They run from "
+            f"{coverage.start} up to "
+            f"{coverage.end}{', with gaps' if coverage.gaps() else ''}. Shorten --before, or move "
+            "--to."
+        )
+    while len(periods) < EARLIER_PERIODS + 2 and coverage.spans(
+        *(earlier := period_before(*periods[0]))
+    ):
+        periods.insert(0, earlier)
+    return periods
+
+
+def _drawn(places: list[Place], option: str, area: StudyArea) -> list[Place]:
+    for place in places:
+        if place.shapes is None:
+            raise InputError(
+                f"{option}: {place.name} has no outline. Add one with `crimescape add zones FILE`."
+            )
+        if not shapely.intersects(area.shape, place.shapes).any():
+            raise InputError(f"{option}: {place.name} and the study area do not overlap.")
+    return places
+
+
+def _events(rows: pl.DataFrame, periods: Sequence[Period]) -> Events:
+    rows = rows.filter(pl.col("time").is_between(periods[0][0], periods[-1][1], closed="left"))
+    period = np.searchsorted(
+        [day_number(end) for _, end in periods], rows["time"].cast(pl.Date).to_physical(), "right"
+    )
+    return Events(
+        rows["x"].to_numpy(), rows["y"].to_numpy(), rows["target"].to_numpy(), period, len(periods)
+    )
+
+
+def _match(
+    places: list[Place], core: shapely.Geometry, past: Events, area: StudyArea, buffer: float
+) -> shapely.Geometry:
+    """A zone is matched with other zones, and any other shape with copies of itself."""
+    parts: list[tuple[Any, Zones | None]] = [
+        (place.shapes[0], place.zones) for place in places if place.zones
+    ]
+    free = shapely.union_all(
+        [shape for place in places if not place.zones for shape in place.shapes]
+    )
+    parts += [(shape, None) for shape in shapely.get_parts(free) if shape.area > 0]
+    if len(parts) > MOST_AREAS:
+        raise InputError(
+            f"--treated has {len(parts)} areas, over the limit of {MOST_AREAS}. Give --control."
+        )
+    taken, controls = core.buffer(buffer), []
+    for shape, zones in parts:
+        candidates = (
+            zones.shapes if zones else moved_copies(shape, past, area.shape, taken.buffer(buffer))
+        )
+        chosen = [candidates[number] for number in closest(shape, candidates, past, taken, buffer)]
+        taken = shapely.union_all([taken, *shapely.buffer(chosen, buffer)])
+        controls += chosen
+    if not controls or not past.within(shapely.union_all(controls)).any():
+        raise TooLittleDataError(
+            "No untreated area with any incident fits in the study area. Give --control, or a "
+            "smaller --buffer."
+        )
+    return shapely.union_all(controls)
+
+
+def _series(
+    rows: pl.DataFrame, shapes: Any, weights: Floats, periods: list[Period], coverage: Coverage
+) -> pl.DataFrame:
+    """Counts in equal steps either side of the start, with the controls scaled."""
+    start, end = periods[-1]
+    days = (end - start).days
+    step = (
+        Span(1, "m")
+        if coverage.resolution == "month"
+        else Span(1 if days < 14 else 7 * max(days // 100, 1), "d")
+    )
+    numbers = range(-((start - periods[0][0]).days // step.days) - 1, days // step.days + 2)
+    spans = [(step.after(start, n), step.after(start, n + 1)) for n in numbers]
+    spans = [span for span in spans if span[0] >= periods[0][0] and span[1] <= end]
+    events = _events(rows, spans)
+    counts = {
+        role.replace(" ", "_"): abs(weight) * events.within(shape)
+        for role, weight, shape in zip(ROLES, weights, shapes, strict=True)
+    }
+    everywhere = np.bincount(events.period, events.weight, events.periods)
+    return pl.DataFrame(
+        {"start": [first for first, _ in spans], **counts, "everywhere": everywhere}
+    )
+
+
+def _estimates(
+    counts: Floats, weights: Floats, periods: list[Period], events: Events, series: pl.DataFrame
+) -> tuple[pl.DataFrame, float | None]:
+    """Effects over the whole operation, and the chance of the spell before it."""
+    days = np.array([(end - start).days for start, end in periods])
+    # Whole months are compared as months, so that equal spans give the textbook figure.
+    lengths = (
+        np.round(days / 30.44) if all(start.day == end.day == 1 for start, end in periods) else days
+    )
+    calm = series.filter(pl.col("start") < periods[-1][0])
+    dispersion = dispersion_of(
+        calm["treated"].to_numpy(), (calm["everywhere"] - calm["treated"]).to_numpy()
+    )
+    baselines, spell = {"before": slice(-2, -1)}, None
+    if len(periods) > 2:
+        baselines["earlier"] = slice(0, -2)
+        elsewhere = np.bincount(events.period, events.weight, events.periods) - counts[0]
+        own, others = ((each[:-2].sum(), each[-2]) for each in (counts[0], elsewhere))
+        spell = chance_of_such_a_spell(own, others, dispersion)
+    parts = (
+        {"net": [0, 1, 2, 3], "treated": [0, 2], "buffer": [1, 3]}
+        if counts[1].any()
+        else {"net": [0, 2]}
+    )
+    rows = []
+    for baseline, columns in baselines.items():
+        pairs = np.column_stack([counts[:, columns].sum(axis=1), counts[:, -1]])
+        for part, areas in parts.items():
+            found = displacement_difference(
+                pairs[areas], weights[areas], (lengths[columns].sum() / lengths[-1], 1)
+            )
+            rows.append(
+                (
+                    baseline,
+                    part,
+                    found.change,
+                    found.se,
+                    found.z,
+                    *found.interval(),
+                    *found.interval(dispersion),
+                )
+            )
+    return pl.DataFrame(
+        rows,
+        ["baseline", "part", "change", "se", "z", "low", "high", "wide_low", "wide_high"],
+        orient="row",
+    ), spell

@@ -1,0 +1,69 @@
+"""The filters of `count` and `export`, which keep whole rows."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import polars as pl
+
+from crimescape.api.places import find_places
+from crimescape.api.reading import as_list
+from crimescape.errors import InputError
+from crimescape.features.calendar import Shift, Windows, masked_categories, without_masked_times
+from crimescape.workspace.coverage import find_coverage
+from crimescape.workspace.view import View
+
+_TIMED = (pl.col("precision") == "time").alias("timed")
+
+
+@dataclass(frozen=True)
+class RowFilters:
+    category: str | Sequence[str] = ()
+    where: str | Sequence[str] = ()
+    within: Any = None
+    hours: str | None = None
+    weekdays: str | None = None
+
+    def apply(self, view: View, rows: pl.LazyFrame, columns: Iterable[str]) -> pl.DataFrame:
+        """A shift goes by each row's start time."""
+        shift, places = self.shift, find_places(view, self.within, "--within")
+        rows = rows.filter(view.where(as_list(self.where)))
+        if names := view.named_categories(as_list(self.category)):
+            rows = rows.filter(pl.col("category").is_in(names))
+        needed = ["x", "y", "area"] * bool(places)
+        needed += ["time", "category", "precision"] * (not shift.is_everything)
+        table = rows.select(list(dict.fromkeys([*columns, *needed]))).collect()
+        if places:
+            table = table.filter(reduce(operator.or_, (place.holds(table) for place in places)))
+        if not shift.is_everything:
+            if find_coverage(view.daily).resolution == "month":
+                raise InputError(
+                    "The records have months only, so --hours and --weekdays cannot apply."
+                )
+            starts = with_clock(view, table).with_columns(end_time=pl.col("time"))
+            table = table.filter(pl.Series(shift.share_of(Windows.of(starts)) > 0.5))
+        return table.select(list(columns))
+
+    @property
+    def shift(self) -> Shift:
+        return Shift.parse(self.hours, self.weekdays)
+
+    def describe(self) -> list[str]:
+        within = (
+            each if isinstance(each, str) else "the given area" for each in as_list(self.within)
+        )
+        said = [
+            *as_list(self.category),
+            *as_list(self.where),
+            *(f"within {each}" for each in within),
+        ]
+        return [*said, *filter(None, [str(self.shift)])]
+
+
+def with_clock(view: View, rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds `timed`: whether a row has a real time of day, judged by all the stored rows."""
+    on_the_hour = view.store.scan().filter(pl.col("time").dt.minute() <= 1)
+    masked = masked_categories(on_the_hour.select("time", "category", _TIMED).collect())
+    return without_masked_times(rows.with_columns(_TIMED), masked)

@@ -1,0 +1,160 @@
+"""The CompStat table for the windows that end on one date."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+
+from crimescape.arrays import Bools, Floats, Ints
+from crimescape.compstat.alerts import dispersion_beliefs, flag_changes
+from crimescape.compstat.baseline import Levels, season_of
+from crimescape.compstat.lateness import Lateness
+from crimescape.compstat.series import Series
+from crimescape.workspace.coverage import day_number
+from crimescape.workspace.spans import Span
+
+YEARS = 4  # of history behind the expected counts
+YTD = "ytd"
+_YEAR = Span(1, "y")
+
+
+@dataclass(frozen=True)
+class Window:
+    """Half-open dates: `now`, and the `previous` and `last_year` ones where those exist."""
+
+    name: str
+    periods: dict[str, tuple[date, date]]
+
+    @property
+    def now(self) -> tuple[date, date]:
+        return self.periods["now"]
+
+
+def windows_before(as_of: date, *, monthly: bool) -> list[Window]:
+    """Last year's weeks are 364 days back, so that they hold the same weekdays."""
+    windows, year = [], _YEAR if monthly else Span(52, "w")
+    for span in (Span(1, "m"), Span(3, "m")) if monthly else (Span(7, "d"), Span(28, "d")):
+        start = span.after(as_of, -1)
+        periods = {
+            "now": (start, as_of),
+            "previous": (span.after(start, -1), start),
+            "last_year": (year.after(start, -1), year.after(as_of, -1)),
+        }
+        windows.append(Window(str(span), periods))
+    new_year = date((as_of - timedelta(1)).year, 1, 1)
+    last_year = _YEAR.after(new_year, -1), _YEAR.after(as_of, -1)
+    return [*windows, Window(YTD, {"now": (new_year, as_of), "last_year": last_year})]
+
+
+class CompStat:
+    """`on_record` says which day numbers have complete records."""
+
+    def __init__(
+        self,
+        series: Series,
+        lateness: Lateness,
+        on_record: Callable[[Ints], Bools],
+        as_of: date,
+        *,
+        monthly: bool,
+    ) -> None:
+        self.series, self.lateness, self.on_record = series, lateness, on_record
+        self.windows = windows_before(as_of, monthly=monthly)
+        block = Span(1, "m") if monthly else Span(7, "d")
+        edges = np.array(
+            [day_number(block.after(as_of, -n)) for n in range(YEARS * 365 // block.days, -1, -1)]
+        )
+        first = np.searchsorted(edges, series.rows["day"][0], "right") - 1
+        self.edges = edges[np.clip(first, 0, len(edges) - 2) :]
+        days, starts = np.arange(self.edges[0], self.edges[-1]), self.edges[:-1] - self.edges[0]
+        counts = series.between(self.edges)
+        # A group's lateness is that of its categories, by their sizes.
+        mix = series.members * (counts[-1, : series.members.shape[1]].sum(axis=1) + 1e-9) + 1e-12
+        self._mix = mix / mix.sum(axis=1, keepdims=True)
+        is_whole = np.logical_and.reduceat(on_record(days), starts)
+        seen = np.add.reduceat(self._known(days), starts, axis=1) * is_whole
+        self.season = _season(counts, seen, (self.edges[:-1] + self.edges[1:]) / 2 / 365.25)
+        self.exposure = (seen * self.season).reshape(-1, len(starts))
+        self.counts = counts.reshape(-1, len(starts))
+        self.levels = Levels.fit(self.counts, self.exposure, block.days, len(starts) - 1)
+
+    def _known(self, days: Ints) -> Floats:
+        """Categories by days: the share that is on record by now."""
+        return np.asarray(self._mix @ self.lateness.known_by_now(days)[:-1])
+
+    def table(self, windows: Sequence[Window] = ()) -> pl.DataFrame:
+        areas, categories = self.series.areas, self.series.categories
+        names = {"area": np.repeat(areas, len(categories)), "category": categories * len(areas)}
+        return pl.concat(
+            pl.DataFrame(names).hstack(self._columns(each)) for each in windows or self.windows
+        )
+
+    def _columns(self, window: Window) -> pl.DataFrame:
+        start, end = map(day_number, window.now)
+        days = np.arange(start, end)
+        count = self.series.between([start, end]).ravel()
+        is_complete = bool(self.on_record(days).all())
+        unknown = np.full(len(count), np.nan)
+        expected, sign, chance = self._judge(count, days) if is_complete else (unknown,) * 3
+        earlier = {}
+        for name in ("previous", "last_year"):
+            earlier[name] = earlier[f"{name}_same_age"] = unknown
+            if name in window.periods and is_complete:
+                then = np.arange(*map(day_number, window.periods[name]))
+                if self.on_record(then).all():
+                    earlier[name] = self.series.between([then[0], then[-1] + 1]).ravel()
+                    earlier[f"{name}_same_age"] = self._at_same_age(earlier[name], then, days)
+        is_new = self.lateness.allowance(days).min() < 1
+        status = "incomplete" if not is_complete else "provisional" if is_new else None
+        numbers = {"count": count, "expected": expected, "sign": sign, "chance": chance, **earlier}
+        return pl.DataFrame(numbers, nan_to_null=True).select(
+            pl.lit(window.name).alias("window"),
+            pl.col("count").cast(pl.Int64),
+            pl.col("expected").round(2),
+            pl.col("sign")
+            .replace_strict({1: "up", -1: "down"}, default=None, return_dtype=pl.String)
+            .alias("flag"),
+            pl.col(*earlier).round().cast(pl.Int64),
+            pl.col("chance").round_sig_figs(2),
+            status=pl.lit(status, pl.String),
+        )
+
+    def _judge(self, count: Floats, days: Ints) -> tuple[Floats, Floats, Floats]:
+        """From the level before the window, so that a spike does not raise its own bar."""
+        block = (np.searchsorted(self.edges, days, "right") - 1).clip(min=0)
+        origin, unknown = block[0], np.full(len(count), np.nan)
+        evidence = self.levels.evidence[:, origin]
+        if not evidence.all():
+            return unknown, unknown, unknown
+        in_block = block[:, None] == np.arange(self.counts.shape[1])
+        length, least = (
+            (self.season * (known @ in_block)).sum(axis=2).ravel()
+            for known in (self._known(days), self._known(days) * self.lateness.allowance(days))
+        )
+        rate = self.levels.rate[:, origin]
+        width = int(block[-1] - origin + 1)
+        beliefs = dispersion_beliefs(self.counts, self.exposure, self.levels, width, origin)
+        if beliefs is None:
+            return rate * length, unknown, unknown
+        return rate * length, *flag_changes(
+            count, rate * length, rate * least, 1 + length / evidence, beliefs
+        )
+
+    def _at_same_age(self, count: Floats, then: Ints, days: Ints) -> Floats:
+        """What was known of earlier days when they were as new as these; else an estimate of it."""
+        cuts = self.lateness.cuts
+        if (cut := cuts[-1] - (days[-1] - then[-1])) in cuts and self.lateness.basis:
+            return self.series.between([then[0], then[-1] + 1], known_by=cut).ravel()
+        share = self._known(days).mean(axis=1) / self._known(then).mean(axis=1)
+        return np.asarray(count * np.tile(share, len(self.series.areas)))
+
+
+def _season(counts: Floats, seen: Floats, years: Floats) -> Floats:
+    """Areas by categories by blocks: the city's season, then each category's and area's own."""
+    known = len(years) - 1
+    city = season_of(counts[-1, -1:], seen[-1:], years, known)
+    categories = season_of(counts[-1], seen * city, years, known)
+    areas = season_of(counts[:, -1], np.tile(seen[-1] * city, (len(counts), 1)), years, known)
+    return np.asarray(city * categories * areas[:, None])

@@ -1,0 +1,1 @@
+"""Patterns in past incidents: clusters, near repeats, and the effect of an operation."""

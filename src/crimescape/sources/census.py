@@ -1,0 +1,82 @@
+"""Find the residents, and the groups among them, in a census table."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from crimescape.errors import AmbiguousInputError, InputError, listing
+from crimescape.sources.numbers import read_numbers
+from crimescape.sources.tables import Table, as_text
+from crimescape.sources.vocabulary import matches, rank
+
+_TOTAL = (
+    r"^(tot(al)? ?)?(pop|population|residents|inhabitants|einwohner|poblacion|populacao|inwoners"
+    r"|popolazione|habitante?s)( ?tot(al)?)?( ?\d+)?$",
+    r"^(total|all|all (usual )?(residents|people|persons|ages)|persons|people)( ?\d+)?$",
+)
+_SHARE = r"pct|perc|\bpc\b|\bpc?t\b|share|\bprop|\brate\b|anteil|porc|pourc"
+_NOT_PEOPLE = (
+    r"\b(id|fid|objectid|geoid\w*|code|fips|year|tract|zone|ward|district|beat|no|number of zone"
+    r"|x|y|lat|lon)\b|median|mean|average|\bavg\b|density|area|aland|awater|length|leng\b|\bsq"
+    r"|\bmoe\b|margin|households?|housing|dwelling|fp\b|fp\d"
+)
+
+
+def read_census(
+    table: Table, residents: str | None, groups: Sequence[str]
+) -> tuple[str, pl.Series, dict[str, pl.Series]]:
+    """The residents' column and counts, and each group's head counts, from shares or counts."""
+    frame = table.frame.select(table.columns).collect()
+    numbers = {column.name: _numbers(column) for column in frame.get_columns()}
+    numbers = {name: each for name, each in numbers.items() if each.count() > len(frame) / 2}
+    column = table.require(residents, "--residents-column") if residents else _total(numbers)
+    if column not in numbers or not numbers[column].sum() > 0:
+        raise InputError(f"--residents-column: {column!r} does not hold counts of people.")
+    total = numbers.pop(column).fill_null(0)
+    named = [table.require(name, "--group") for name in groups]
+    members = {}
+    for name in named or [name for name in numbers if not matches(name, _NOT_PEOPLE)]:
+        counts = _head_counts(frame[name], numbers[name], total) if name in numbers else None
+        if counts is not None:
+            members[name] = counts
+        elif named:
+            raise InputError(
+                f"--group {name!r} is neither a percentage nor a count within {column!r}."
+            )
+    return column, total, members
+
+
+def _numbers(column: pl.Series) -> pl.Series:
+    """Census files mark what is unknown with a negative number."""
+    bare = column if column.dtype.is_numeric() else as_text(column).str.strip_chars(" %")
+    numbers = read_numbers(bare)[0]
+    return numbers.set(numbers.lt(0).fill_null(False), None)
+
+
+def _total(numbers: dict[str, pl.Series]) -> str:
+    ranks = {name: place for name in numbers if (place := rank(name, _TOTAL)) is not None}
+    best = [name for name in ranks if ranks[name] == min(ranks.values())]
+    if len(best) != 1:
+        raise AmbiguousInputError(
+            "It is not clear which column counts the residents. Name it with --residents-column: "
+            f"one of {listing(best or numbers)}."
+        )
+    return best[0]
+
+
+def _head_counts(written: pl.Series, values: pl.Series, total: pl.Series) -> pl.Series | None:
+    has_sign = "%" in written.name or as_text(written).str.contains("%").any()
+    is_whole = (values == values.round()).all()
+    if not has_sign and not is_whole and (values <= 1).all():
+        return values * total
+    if has_sign or matches(written.name, _SHARE):
+        return values / 100 * total if (values <= 100).all() else None
+    return values if is_whole and (values <= total).all() else None
+
+
+def group_name(column: str) -> str:
+    """`white_pct` is the group `white`."""
+    words = [word for word in re.split(r"[\s_()%]+", column) if word]
+    plain = [word for word in words if word.lower() not in {"pct", "percent", "perc", "share"}]
+    return " ".join(plain) or column
