@@ -3,7 +3,7 @@
 import io
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -39,9 +39,10 @@ class Ledger:
         with self._database:
             self._database.executemany("REPLACE INTO done VALUES (?, ?, ?)", rows)
 
-    def clear(self) -> None:
+    def remove(self, keys: Iterable[str]) -> None:
+        rows = [(self._kind, key) for key in keys]
         with self._database:
-            self._database.execute("DELETE FROM done WHERE kind = ?", (self._kind,))
+            self._database.executemany("DELETE FROM done WHERE kind = ? AND key = ?", rows)
 
 
 class StreetStore:

@@ -1,0 +1,1 @@
+"""Street-view results in sentences, maps, charts and pictures."""

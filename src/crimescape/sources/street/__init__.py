@@ -1,0 +1,1 @@
+"""Ride-along transcripts, GPS tracks, street photos and their class shares into tidy tables."""

@@ -1,0 +1,1 @@
+"""Classify places by how their streets look (Amiruzzaman et al. 2021)."""

@@ -1,0 +1,1 @@
+"""Photos into class shares. Running or training a network needs the `vision` extra."""
