@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import subprocess
 import sys
 
@@ -82,3 +84,46 @@ def test_a_newer_format_is_refused(ingest, workspace):
     (workspace / "workspace.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(WorkspaceError, match="Upgrade"):
         ingest(CLEAN)
+
+
+def run_with(setup, *arguments, before=()):
+    code = f"import resource, signal\nfrom crimescape.cli.main import main\n{setup}\nmain()"
+    command = [*before, sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")
+def test_a_full_disk_is_explained_and_loses_nothing(ingest, stored, write, workspace, tmp_path):
+    ingest(CLEAN)
+    many = CLEAN.sample(20_000, with_replacement=True, seed=0).with_columns(id=pl.int_range(20_000))
+    full = "resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))"
+    old = write("last week's", "incidents.gpkg")
+    for command in (["ingest", write(many.write_csv())], ["export", "--out", old]):
+        done = run_with(full, *command, "-w", workspace)
+        assert (done.returncode, "disk has room" in done.stderr) == (2, True)
+    assert old.read_text() == "last week's"
+    assert len(stored()) == 4
+    assert len(list(workspace.glob("incidents/*.parquet"))) == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_a_read_only_workspace_can_be_read_but_not_changed(ingest, write, workspace):
+    ingest(CLEAN)
+    for path in [workspace, *workspace.rglob("*")]:
+        path.chmod(0o555)
+    as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    assert "4 incidents" in run_with("", "count", "-w", workspace, before=as_a_user).stdout
+    refused = run_with("", "undo", "-w", workspace, before=as_a_user)
+    assert (refused.returncode, "Permission denied" in refused.stderr) == (2, True)
+
+
+def test_ctrl_c_is_acknowledged_and_stores_nothing(
+    ingest, stored, write, workspace, command, monkeypatch
+):
+    ingest(CLEAN[:1])
+    monkeypatch.setattr(
+        "crimescape.workspace.store._sync", lambda _: signal.raise_signal(signal.SIGINT)
+    )
+    stopped = command("ingest", write(CLEAN.write_csv()), "-w", workspace)
+    assert (stopped.status, "Stopped" in stopped.err) == (130, True)
+    assert len(stored()) == 1

@@ -11,6 +11,7 @@ import polars as pl
 from crimescape.api import defaults
 from crimescape.api.hotspot_job import BoxOptions, Job
 from crimescape.api.hotspots import describe_forecast
+from crimescape.api.lending import with_lesson
 from crimescape.api.result import Result, run_record
 from crimescape.api.selection import Selection
 from crimescape.arrays import Floats
@@ -50,7 +51,7 @@ def audit_exposure(
     population = read_population(view.store, view.crs)
     with busy("Forecasting"), repeatable():
         selection = Selection.of(view, category, where, as_of, zones)
-        job = Job.of(selection, chosen, selection.as_of)
+        job = with_lesson(Job.of(selection, chosen, selection.as_of), selection.as_of)
         past = job.records.before(selection.as_of, job.task.history)
         current = fit_forecaster(chosen.model, past, job.task).forecast(past, explain=True)
     if not (starts := testable_starts(job.records, job.task, selection.as_of, periods)):

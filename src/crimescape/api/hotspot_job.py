@@ -1,6 +1,6 @@
 """From a user's hot-spot options to the records and the task that the models work on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any
@@ -13,12 +13,18 @@ from crimescape.api.covariates import read_covariates
 from crimescape.api.selection import Selection
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.features.calendar import Shift, masked_categories, without_masked_times
+from crimescape.features.ground import Ground
 from crimescape.features.history import History
 from crimescape.geo.area import StudyArea
+from crimescape.geo.projection import LON_LAT, project
 from crimescape.hotspots.forecast import MODELS
 from crimescape.hotspots.task import Records, Task
 from crimescape.reports.page import Bullets, Section
+from crimescape.sources.files import PathLike
 from crimescape.workspace.spans import Span
+from crimescape.workspace.street_shares import stored_shares
+from crimescape.workspace.surroundings import stored_pois
+from crimescape.workspace.view import View
 from crimescape.workspace.zones import UNKNOWN
 
 BOX_LIMITS = (20, 5000)  # metres
@@ -44,6 +50,9 @@ class BoxOptions:
     periods: int = defaults.CHECK_PERIODS
     seed: int = defaults.SEED
     rotate: int | None = None
+    history_only: bool = False
+    train_on: PathLike | Sequence[PathLike] = ()
+    train_category: str | Sequence[str] = ()
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "BoxOptions":
@@ -59,6 +68,8 @@ class BoxOptions:
             raise InputError("--bandwidth applies to --model kde and --model stkde only.")
         if self.covariates is not None and self.model != "chart":
             raise InputError("--covariates applies to --model chart only.")
+        if self.train_on and (self.model != "auto" or self.history_only):
+            raise InputError("--train-on applies to --model auto only, without --history-only.")
         require_between("--box", self.box, *BOX_LIMITS)
         require_between("--coverage", self.coverage, 0.000001, 0.5)
         require_between("--boxes", self.boxes, 1, MOST_BOXES)
@@ -66,8 +77,10 @@ class BoxOptions:
         require_between("--periods", self.periods, 0, MOST_PERIODS)
         require_between("--seed", self.seed, 0, 2**32 - 1)
 
-    def horizon_for(self, selection: Selection) -> Span:
-        monthly = selection.coverage.resolution == "month"
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "seed"}
+
+    def horizon_for(self, *, monthly: bool) -> Span:
         horizon = Span.parse(self.horizon or ("1m" if monthly else "7d"), "--horizon")
         if horizon.days > LONGEST_HORIZON:
             raise InputError(f"--horizon {horizon} is too long. It can be from 1d to 3m.")
@@ -91,7 +104,7 @@ class Job:
     @classmethod
     def of(cls, selection: Selection, options: BoxOptions, area_before: date) -> "Job":
         """Only incidents before `area_before` decide a derived study area, or what is masked."""
-        horizon = options.horizon_for(selection)
+        horizon = options.horizon_for(monthly=selection.coverage.resolution == "month")
         area = selection.study_area(area_before)
         incidents = selection.inside(area)
         masked = masked_categories(incidents.filter(pl.col("time") < area_before))
@@ -101,7 +114,10 @@ class Job:
         incidents = incidents.with_columns(offence="target", target=pl.Series(history.target))
         task = Task(
             side=options.box,
-            boxes=_box_count(options, area, incidents),
+            boxes=_per_zone(options.per_zone, incidents)
+            if options.per_zone
+            else box_count(options, area),
+            ground=ground_of(selection.view, area, options) if options.model == "auto" else None,
             horizon=horizon,
             per_zone=options.per_zone is not None,
             history=Span.parse(options.history, "--history") if options.history else None,
@@ -139,14 +155,13 @@ class Job:
         return Section("What was done to the data", [Bullets(notes)])
 
     def settings(self) -> dict[str, Any]:
-        options = {name: value for name, value in vars(self.options).items() if name != "seed"}
         area = {"square_km": round(self.area.square_metres / 1e6, 3), "derived": self.area.derived}
         chosen = {
             "horizon": str(self.task.horizon),
             "boxes": None if self.task.per_zone else self.task.boxes,
         }
         extra = {"covariates": list(self.task.covariates), "study_area": area}
-        return {**self.selection.settings(), **options, **chosen, **extra}
+        return {**self.selection.settings(), **self.options.settings(), **chosen, **extra}
 
 
 def _shift(options: BoxOptions, selection: Selection, incidents: pl.DataFrame) -> Shift:
@@ -163,20 +178,31 @@ def _shift(options: BoxOptions, selection: Selection, incidents: pl.DataFrame) -
     return shift
 
 
-def _box_count(options: BoxOptions, area: StudyArea, incidents: pl.DataFrame) -> int:
-    if options.per_zone is not None:
-        zones = incidents["zone"].filter(incidents["zone"] != UNKNOWN).n_unique()
-        if not zones:
-            raise InputError(
-                "--per-zone needs zones. Add them with `crimescape add zones FILE`, or import "
-                "with --area-column."
-            )
-        if zones * options.per_zone > MOST_BOXES:
-            raise InputError(
-                f"--per-zone {options.per_zone} in {zones} zones is over the limit of "
-                f"{MOST_BOXES} boxes."
-            )
-        return options.per_zone
+def ground_of(view: View, area: StudyArea, options: BoxOptions) -> Ground:
+    ground = Ground.over(area, options.box)
+    if options.history_only or not len(ground.spots):
+        return ground
+    if (shares := stored_shares(view.store)) is not None:
+        x, y = project(shares["lon"].to_numpy(), shares["lat"].to_numpy(), LON_LAT, view.crs)
+        shares = shares.drop("lon", "lat").with_columns(x=x, y=y)
+    return ground.described(stored_pois(view.store, view.crs), view.streets, shares)
+
+
+def _per_zone(boxes: int, incidents: pl.DataFrame) -> int:
+    zones = incidents["zone"].filter(incidents["zone"] != UNKNOWN).n_unique()
+    if not zones:
+        raise InputError(
+            "--per-zone needs zones. Add them with `crimescape add zones FILE`, or import with "
+            "--area-column."
+        )
+    if zones * boxes > MOST_BOXES:
+        raise InputError(
+            f"--per-zone {boxes} in {zones} zones is over the limit of {MOST_BOXES} boxes."
+        )
+    return boxes
+
+
+def box_count(options: BoxOptions, area: StudyArea) -> int:
     count = options.boxes or int(area.square_metres * options.coverage / options.box**2 + 1e-9)
     size = f"--coverage {options.coverage:g} of {area.square_metres / 1e6:,.2f} km²"
     if count < 1:

@@ -8,7 +8,10 @@ import numpy as np
 import polars as pl
 
 from crimescape.api import defaults
+from crimescape.api.filtering import RowFilters
 from crimescape.api.hotspot_job import BoxOptions, Job
+from crimescape.api.lending import forecast_without_records, with_lesson
+from crimescape.api.reading import as_list
 from crimescape.api.result import Result, run_record
 from crimescape.api.selection import Selection
 from crimescape.arrays import Floats
@@ -26,7 +29,8 @@ from crimescape.hotspots.describe import (
     describe_boxes,
     priorities,
 )
-from crimescape.hotspots.forecast import Forecast, fit_forecaster
+from crimescape.hotspots.forecast import FEWEST_INCIDENTS, Forecast, fit_forecaster
+from crimescape.hotspots.fusion import Fused
 from crimescape.hotspots.plain import YEAR, latest
 from crimescape.hotspots.scores import calibration, score_models
 from crimescape.hotspots.task import Past
@@ -39,12 +43,15 @@ from crimescape.reports.hotspots import (
     boxes_section,
     forecast_tiles,
     map_section,
+    signals_section,
     where_and_how_many,
 )
 from crimescape.reports.maps import BaseMap
 from crimescape.reports.page import Page
 from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
+from crimescape.sources.times import parse_date
+from crimescape.workspace.coverage import find_coverage
 from crimescape.workspace.view import View
 
 
@@ -64,6 +71,9 @@ def forecast_hotspots(
     hours: str | None = None,
     weekdays: str | None = None,
     rotate: int | None = None,
+    history_only: bool = False,
+    train_on: PathLike | Sequence[PathLike] = (),
+    train_category: str | Sequence[str] = (),
     model: str = defaults.MODEL,
     bandwidth: float | str | None = None,
     covariates: Any = None,
@@ -79,9 +89,17 @@ def forecast_hotspots(
     options = BoxOptions.among(locals())
     if priority and not 0 <= priority[0] <= priority[1]:
         raise InputError("--priority takes two expected counts, the lower first.")
+    view = View(workspace)
     with busy("Forecasting"), repeatable():
-        selection = Selection.of(View(workspace), category, where, as_of, zones)
+        if train_on and not _has_records(view, category, where, as_of):
+            lent = forecast_without_records(
+                view, as_list(category), as_of, zones, options, priority
+            )
+            return lent.save(out)
+        selection = Selection.of(view, category, where, as_of, zones)
         job = Job.of(selection, options, selection.as_of)
+        starts = testable_starts(job.records, job.task, selection.as_of, periods)
+        job = with_lesson(job, selection.as_of)
         if not job.task.shift.days_between(
             selection.as_of, job.task.horizon.after(selection.as_of)
         ):
@@ -106,13 +124,15 @@ def forecast_hotspots(
         rank, weekday, hour = np.indices(profiles.shape).reshape(3, -1)
         slots = {"rank": rank + 1, "weekday": np.array(DAY_NAMES)[weekday], "hour": hour}
         tables["profiles"] = pl.DataFrame({**slots, "incidents": profiles.ravel().round(3)})
-    if starts := testable_starts(job.records, job.task, selection.as_of, periods):
+    if starts:
         trial, tables["scores"] = _backtest(job, starts)
         lead += verdict(tables["scores"], job.task.horizon)
         tiles += gain_tile(tables["scores"])
         sections.append(backtest_section(trial, tables["scores"]))
     elif periods:
         lead.append("The records are too short to test this forecast, so treat it with care.")
+    if isinstance(forecaster.model, Fused) and forecaster.model.gains:
+        sections.append(signals_section(forecaster.model))
     if options.model == "chart":
         sections.append(features_section(forecaster.model.describe()))
     warnings = list(selection.warnings)
@@ -137,6 +157,17 @@ def forecast_hotspots(
     return Result(
         page, run, tables, {"boxes": Layer(table, forecast.boxes.polygons(), base.crs)}
     ).save(out)
+
+
+def _has_records(
+    view: View, category: str | Sequence[str], where: str | Sequence[str], as_of: str | date | None
+) -> bool:
+    """Enough to fit on. A new town may not have seen the offence, or any, yet."""
+    if not view.store.files() or not view.knows_any(as_list(category)):
+        return False
+    before = parse_date(as_of, "--as-of") if as_of else find_coverage(view.daily).end
+    rows = RowFilters(category, where).apply(view, view.incidents(before), ["x"])
+    return rows["x"].count() >= FEWEST_INCIDENTS
 
 
 def describe_forecast(
@@ -183,6 +214,9 @@ def backtest_hotspots(
     hours: str | None = None,
     weekdays: str | None = None,
     rotate: int | None = None,
+    history_only: bool = False,
+    train_on: PathLike | Sequence[PathLike] = (),
+    train_category: str | Sequence[str] = (),
     model: str = defaults.MODEL,
     bandwidth: float | str | None = None,
     covariates: Any = None,
@@ -215,7 +249,7 @@ def backtest_hotspots(
             f"Too little data: no complete {job.task.horizon} period before {selection.as_of} has "
             "enough incidents before it. Add earlier records, or widen --category."
         )
-    trial, scores = _backtest(job, starts)
+    trial, scores = _backtest(with_lesson(job, starts[0]), starts)
     warnings = list(selection.warnings)
     if len(starts) < periods:
         warnings.append(

@@ -66,8 +66,7 @@ class Result:
                 write_layer(layer, folder / f"{name}{suffix}")
         run = json.dumps(self.run, indent=2, default=str)
         if self.workbook:
-            with replacing(folder / f"{self.run['command']}.xlsx") as draft:
-                write_workbook(self.workbook, draft)
+            write_workbook(self.workbook, folder / f"{self.run['command']}.xlsx")
         pages = {f"{name}.html": render(page, VERSION) for name, page in self.more_pages.items()}
         for name, text in {**pages, "report.html": self.to_html(), "run.json": run}.items():
             with replacing(folder / name) as draft:

@@ -1,10 +1,12 @@
 """Commands that fill, list and empty a workspace."""
 
 import json
+import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option, Typer, confirm
 
 import crimescape
 from crimescape.cli import options as o
@@ -58,6 +60,43 @@ def imports(workspace: o.Workspace = o.WORKSPACE, as_json: o.Json = False) -> No
 def undo(workspace: o.Workspace = o.WORKSPACE) -> None:
     """Take back the last import."""
     say(f"Took back import {_describe(crimescape.undo_import(workspace=workspace))}")
+
+
+@app.command()
+def forget(
+    workspace: o.Workspace = o.WORKSPACE,
+    ids: Annotated[list[str] | None, Option("--id", help="An id. Repeat it for several.")] = None,
+    ids_from: Annotated[Path | None, Option(metavar="FILE", help="A list of ids.")] = None,
+    start: o.From = None,
+    end: o.To = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Count the rows, and erase nothing.")
+    ] = False,
+    yes: Annotated[bool, Option("--yes", help="Erase by date without asking.")] = False,
+    allow_again: Annotated[
+        bool, Option("--allow-again", help="Let later imports bring back what was erased.")
+    ] = False,
+) -> None:
+    """Erase incidents from every stored version. This cannot be undone."""
+    if allow_again:
+        if ids or ids_from or start or end or dry_run:
+            raise crimescape.InputError("Give --allow-again by itself.")
+        crimescape.allow_forgotten(workspace=workspace)
+        say("Later imports may bring back what was erased.")
+        return
+    erase = partial(
+        crimescape.forget_incidents,
+        workspace=workspace,
+        ids=ids or (),
+        ids_from=ids_from,
+        start=start,
+        end=end,
+    )
+    if end and not (yes or dry_run):
+        say(erase(dry_run=True))
+        if not (sys.stdin.isatty() and confirm("Erase them for good?")):
+            raise crimescape.InputError("Nothing was erased. Give --yes to go ahead.")
+    say(erase(dry_run=dry_run))
 
 
 @app.command()

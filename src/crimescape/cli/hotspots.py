@@ -104,6 +104,7 @@ def study(
     coverage: o.Coverage = defaults.COVERAGE,
     covariates: o.Covariates = None,
     seed: o.Seed = defaults.SEED,
+    cluster: o.Cluster = None,
 ) -> None:
     """Run the CHART paper's comparisons and ablation."""
     show(crimescape.study_hotspots(**context.params), out)
@@ -115,6 +116,7 @@ def backtest(
     out: o.Out = o.OUT,
     workspace: o.Workspace = o.WORKSPACE,
     periods: o.Periods = defaults.PERIODS,
+    cluster: o.Cluster = None,
     **options: Any,
 ) -> None:
     """Score a model's past forecasts against plain counting."""

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
+import crimescape
 from crimescape.api import defaults
 from crimescape.errors import InputError
 
@@ -119,6 +120,22 @@ Weekdays = Annotated[
 ]
 PLACE = "A zone, LAYER=ZONE, a file of polygons, or LON,LAT,METRES. Repeat it for several."
 Within = Annotated[list[str] | None, Option(metavar="PLACE", help=PLACE, rich_help_panel=_WHICH)]
+
+
+def _join_cluster(context: Context, address: str | None) -> None:
+    if address:
+        context.with_resource(crimescape.use_cluster(address))
+
+
+Cluster = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS",
+        help="Do the work on this Dask scheduler's workers.",
+        callback=_join_cluster,
+        expose_value=False,
+    ),
+]
 WORKSPACE, OUT = Path(defaults.WORKSPACE), Path(defaults.OUT)
 
 
@@ -208,6 +225,21 @@ def forecasting(
     per_zone: Annotated[int | None, _boxes("The number of boxes in each zone.")] = None,
     rotate: Annotated[
         int | None, _boxes("Flag no place for more than this many periods in a row.")
+    ] = None,
+    history_only: Annotated[
+        bool,
+        Option(
+            "--history-only",
+            help="Ignore points of interest, streets and street view.",
+            rich_help_panel=_BOXES,
+        ),
+    ] = False,
+    train_on: Annotated[
+        list[Path] | None,
+        _boxes("Learn from this town too. Repeat it for several.", metavar="WORKSPACE"),
+    ] = None,
+    train_category: Annotated[
+        list[str] | None, _boxes("The offence's name in that town, if it differs.")
     ] = None,
     model: Annotated[str, _boxes("auto, counts, kde, stkde or chart.")] = defaults.MODEL,
     bandwidth: Annotated[

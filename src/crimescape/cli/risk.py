@@ -67,6 +67,7 @@ def study(
     block: Block = defaults.BLOCK,
     repeats: Annotated[int, Option(help="Rounds of ten-fold cross-validation.")] = defaults.REPEATS,
     seed: o.Seed = defaults.SEED,
+    cluster: o.Cluster = None,
 ) -> None:
     """Run the paper's experiments on one or more towns. Run it again to resume."""
     options = {

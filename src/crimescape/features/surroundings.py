@@ -28,6 +28,7 @@ THEMES = {
     "open space and sport": "park pitch golf_course sports_centre graveyard track swimming_pool",
     "street furniture": "bench waste_basket tourist_info artwork memorial",
 }
+STREET_KINDS = ["main roads", "side streets", "paths and service roads", "junctions"]
 _EVERYDAY = 6  # the first themes, which are found where people live and work
 _CELLS_AT_ONCE = 500
 
@@ -123,21 +124,26 @@ def describe_surroundings(
     return Description(values, about, [summary for _, names, summary in blocks for _ in names])
 
 
-def _street_features(
-    cells: Cells, size: float, streets: Streets, reaches: Sequence[float]
-) -> tuple[Floats, list[str], bool]:
+def street_points(streets: Streets, longest: float) -> tuple[Floats, Floats, Ints, Floats]:
+    """The x, y, kind and metres of short pieces of street. A junction counts as 100 m."""
     main, path = streets.matching(MAIN_ROADS), streets.matching(PATHS)
-    parts = [streets.take(rows).pieces(size / 6) for rows in (main, ~main & ~path, path)]
+    parts = [streets.take(rows).pieces(longest) for rows in (main, ~main & ~path, path)]
     corner_x, corner_y = streets.take(~path).junctions()
     parts.append((corner_x, corner_y, np.full(len(corner_x), 100.0)))
     x, y, metres = map(np.concatenate, zip(*parts, strict=True))
-    kind = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
+    return x, y, np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts]), metres
+
+
+def _street_features(
+    cells: Cells, size: float, streets: Streets, reaches: Sequence[float]
+) -> tuple[Floats, list[str], bool]:
+    (x, y, kind, metres), kinds = street_points(streets, size / 6), len(STREET_KINDS)
     # Streets are too many points for a wide reach, unless pooled on a coarse grid first.
     pooled = pl.DataFrame({"x": x, "y": y, "kind": kind, "metres": metres})
     pooled = pooled.group_by(
         "kind", across=pl.col("x") // (size / 4), up=pl.col("y") // (size / 4), maintain_order=True
     ).agg(pl.col("x", "y").mean(), pl.col("metres").sum())
     points = (pooled["x"].to_numpy(), pooled["y"].to_numpy(), pooled["kind"].to_numpy())
-    near = nearby(cells.x, cells.y, points, len(parts), reaches[:2], pooled["metres"].to_numpy())
-    values = np.hstack([cells.tally(x, y, kind, len(parts), metres), *near]) / 300
-    return values, ["main roads", "side streets", "paths and service roads", "junctions"] * 3, True
+    near = nearby(cells.x, cells.y, points, kinds, reaches[:2], pooled["metres"].to_numpy())
+    values = np.hstack([cells.tally(x, y, kind, kinds, metres), *near]) / 300
+    return values, STREET_KINDS * 3, True

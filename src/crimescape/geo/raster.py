@@ -34,6 +34,11 @@ class Grid:
     def size(self) -> int:
         return self.shape[0] * self.shape[1]
 
+    @property
+    def bounds(self) -> Bounds:
+        width, height = (count * self.cell for count in self.shape)
+        return self.west, self.south, self.west + width, self.south + height
+
     def centres(self) -> tuple[Floats, Floats]:
         """The x of each column and the y of each row."""
         columns, rows = (np.arange(count) + 0.5 for count in self.shape)

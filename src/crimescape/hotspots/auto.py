@@ -14,6 +14,7 @@ from crimescape.learning.mixture import fit_mixture
 MOST_ORIGINS = 78
 CONTENDERS_PER_BOX = 10  # cells fitted on, for each box wanted
 FEWEST_CONTENDERS = 100
+LENT_EVENTS = 8.0  # incidents' worth of belief in another town's weights
 PRIOR_EVENTS = 8.0  # imagined incidents in favour of plain all-history counts
 
 
@@ -71,7 +72,7 @@ def fit_auto(past: Past, task: Task) -> Mixture:
         outcome = targets.happened(origin, origin + window)
         count = np.bincount(cells.of_site[outcome.site], outcome.target, len(cells.x))
         # Overlapping windows would otherwise count each incident several times over.
-        importance = _importance(pilot @ values, boxes) * min(1, _spacing(origins) / window)
+        importance = importance_of(pilot @ values, boxes) * min(1, _spacing(origins) / window)
         exposure += values @ importance * count.sum()
         hit = np.flatnonzero(count * importance)
         rows.append(values[:, hit].T)
@@ -80,8 +81,18 @@ def fit_auto(past: Past, task: Task) -> Mixture:
     prior[0] = PRIOR_EVENTS
     # A little of the surroundings settles which of many equal counts is chosen.
     prior += 0.2 * PRIOR_EVENTS * pilot
+    if task.lesson and task.lesson.weights:
+        prior += LENT_EVENTS * _lent_weights(signals, task.lesson.weights)
     weights = fit_mixture(np.vstack(rows), np.concatenate(counts), exposure, prior)
     return Mixture(signals, weights, shift)
+
+
+def _lent_weights(signals: Signals, lent: dict[str, float]) -> Floats:
+    """By name. The weight of the other town's own categories goes evenly to this town's."""
+    names = [name.casefold() for name in signals.names]
+    weights, is_new = np.array([lent.get(name, 0) for name in names]), ~np.isin(names, list(lent))
+    weights[is_new] = (1 - weights.sum()) / max(is_new.sum(), 1)
+    return np.asarray(weights.clip(min=1e-4) / weights.clip(min=1e-4).sum())
 
 
 def _spacing(origins: list[int]) -> float:
@@ -96,7 +107,7 @@ def _pilot_weights(signals: Signals) -> Floats:
     return np.asarray(weights / weights.sum(), np.float32)
 
 
-def _importance(score: Floats, boxes: int) -> Floats:
+def importance_of(score: Floats, boxes: int) -> Floats:
     """How much each cell counts in the fit.
 
     Cells far from being chosen count for nothing, and those certain to be chosen for less: the

@@ -8,14 +8,25 @@ import polars as pl
 
 from crimescape.geo.boxes import Boxes
 from crimescape.geo.placement import UPRIGHT, Points, place_boxes
-from crimescape.hotspots.forecast import Forecast, choose_boxes, fit_forecaster, has_enough
+from crimescape.hotspots.forecast import (
+    Forecast,
+    Forecaster,
+    choose_boxes,
+    fit_forecaster,
+    has_enough,
+)
+from crimescape.hotspots.fusion import fit_fused
 from crimescape.hotspots.plain import YEAR, Counts, Density
 from crimescape.hotspots.task import Fitted, Records, Task
 from crimescape.learning.pool import in_parallel
 from crimescape.workspace.coverage import day_number, find_coverage
 
 REFIT_DAYS = 91  # a model's weights are refitted this often; its signals are new each period
-UNROTATED = "without_rotation"
+UNROTATED, HISTORY_ONLY = "without_rotation", "history_only"
+VARIANTS = {
+    UNROTATED: "This model without rotation",
+    HISTORY_ONLY: "This model on the town's incidents alone",
+}
 BASELINES = {
     "counts_last_year": "Last year's counts, on a grid",
     "kde_last_year": "Last year's KDE, on a grid",
@@ -53,11 +64,15 @@ def run_backtest(records: Records, task: Task, model: str, starts: list[date]) -
     for start in starts:
         if (start - refits[-1]).days >= REFIT_DAYS:
             refits.append(start)
-    fitted = in_parallel(
-        lambda start: fit_forecaster(model, records.before(start, task.history), task),
-        refits,
-        "Fitting",
-    )
+    has_help = model == "auto" and bool(task.lesson or (task.ground and task.ground.sources))
+
+    def fit(start: date) -> tuple[Forecaster, Fitted]:
+        past = records.before(start, task.history)
+        forecaster = fit_forecaster(model, past, task)
+        is_helped = task.lesson or getattr(forecaster.model, "coefficients", None)
+        return forecaster, fit_fused(past, task.history_only()) if is_helped else forecaster.model
+
+    fitted = in_parallel(fit, refits, "Fitting")
     baselines: list[Fitted] = [
         Counts(YEAR, None),
         Density(task, task.side, None),
@@ -66,11 +81,17 @@ def run_backtest(records: Records, task: Task, model: str, starts: list[date]) -
 
     def test(start: date) -> tuple[Forecast, list[dict[str, object]], pl.DataFrame]:
         past = records.before(start, task.history)
-        forecaster = fitted[sum(day <= start for day in refits) - 1]
+        forecaster, unhelped = fitted[sum(day <= start for day in refits) - 1]
         forecast, free = forecaster.forecast(past), replace(task, rotate=None)
         chosen: dict[str, Boxes] = {model: forecast.boxes}
         for name, baseline in zip(BASELINES, baselines, strict=True):
             chosen[name], _ = choose_boxes(baseline, baseline.predict(past), past, free)
+        if has_help:
+            chosen[HISTORY_ONLY] = (
+                forecast.boxes
+                if unhelped is forecaster.model
+                else choose_boxes(unhelped, unhelped.predict(past), past, task)[0]
+            )
         if task.rotate:
             chosen[UNROTATED] = replace(forecaster, task=free).forecast(past).boxes
         outcome = records.history.happened(past.origin, day_number(forecast.end))

@@ -12,6 +12,7 @@ from crimescape.features.calendar import Windows
 from crimescape.features.signals import OTHERS, RECENT, SURROUNDINGS
 from crimescape.geo.boxes import Boxes
 from crimescape.hotspots.forecast import Forecast
+from crimescape.hotspots.fusion import SETTING
 from crimescape.workspace.zones import UNKNOWN
 
 FEWEST_ON_A_STREET = 3  # a name that fewer incidents share could point at one of them
@@ -101,6 +102,8 @@ def _reason(
     ):
         return f"Recent run: {now} in {recent}, where about {usual:.1f} is usual."
     record = f"{year:,} in the last year" + (f" and {ever:,} on record" if ever > year else "")
+    if share.get(SETTING, 0) > 0.5:
+        return f"Its setting: like other places that see this offence, with {record}."
     if share.get(OTHERS, 0) > 0.4:
         return (
             f"Busy place: {round(box['other_last_year']):,} other incidents in the last year, and "

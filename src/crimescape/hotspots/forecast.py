@@ -10,7 +10,7 @@ from crimescape.arrays import Floats, Ints
 from crimescape.errors import TooLittleDataError
 from crimescape.geo.boxes import Boxes
 from crimescape.geo.placement import fill_grid, place_boxes
-from crimescape.hotspots.auto import fit_auto
+from crimescape.hotspots.fusion import fit_fused
 from crimescape.hotspots.level import expected_total
 from crimescape.hotspots.plain import fit_counts, fit_kde, fit_stkde
 from crimescape.hotspots.rotation import Rest
@@ -26,7 +26,7 @@ def _fit_chart(past: Past, task: Task) -> Fitted:
 
 
 MODELS: dict[str, Callable[[Past, Task], Fitted]] = {
-    "auto": fit_auto,
+    "auto": fit_fused,
     "counts": fit_counts,
     "kde": fit_kde,
     "stkde": fit_stkde,

@@ -1,7 +1,7 @@
 """What is asked of a hot-spot model, and what a model gives back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Protocol
 
@@ -9,11 +9,26 @@ import polars as pl
 
 from crimescape.arrays import Floats
 from crimescape.features.calendar import Shift
+from crimescape.features.ground import Ground
 from crimescape.features.history import History
 from crimescape.geo.boxes import Boxes
 from crimescape.geo.placement import Points
 from crimescape.workspace.coverage import Coverage, day_number, find_coverage
 from crimescape.workspace.spans import Span
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What other towns lend: signals' `weights` by name, and two things for each map source.
+
+    They are its `coefficients`, and in `rates` the incidents a day on a square metre that scores
+    zero, with the highest score that was seen.
+    """
+
+    weights: dict[str, float]
+    coefficients: dict[str, Floats]
+    rates: dict[str, tuple[float, float]]
+    on_map: float  # the share of a short record's forecast that went by the map
 
 
 @dataclass(frozen=True)
@@ -30,6 +45,11 @@ class Task:
     rotate: int | None = None  # the most periods in a row that a place may be flagged
     shift: Shift = field(default_factory=Shift)
     covariates: dict[str, Floats] = field(default_factory=dict)  # for each site
+    ground: Ground | None = None
+    lesson: Lesson | None = None
+
+    def history_only(self) -> "Task":
+        return replace(self, ground=self.ground and replace(self.ground, sources={}), lesson=None)
 
 
 @dataclass(frozen=True)

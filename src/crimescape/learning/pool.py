@@ -1,6 +1,6 @@
-"""Run independent pieces of work on every core."""
+"""Run independent pieces of work on every core, or on a cluster."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from crimescape.arrays import Floats
+from crimescape.learning import cluster
 from crimescape.progress import counted
 
 Job = TypeVar("Job")
@@ -30,15 +31,10 @@ def in_parallel(
     """Results in the order of `jobs`.
 
     Threads start at once and share the data. `processes` suit long work that holds the GIL.
+    Inside `use_cluster`, the cluster's workers do it either way.
     """
-    workers = min(joblib.cpu_count(), MOST_WORKERS, max(len(jobs), 1))
-    backend = (
-        {"backend": "loky", "inner_max_num_threads": 1} if processes else {"backend": "threading"}
-    )
-    with repeatable(), joblib.parallel_config(**backend):
-        pool = joblib.Parallel(workers, return_as="generator")
-        results: Iterable[Done] = pool(joblib.delayed(work)(job) for job in jobs)
-        return list(counted(results, what, len(jobs)))
+    done = dict(_as_finished(work, jobs, what, processes=processes))
+    return [done[number] for number in range(len(jobs))]
 
 
 def resumably(
@@ -50,13 +46,30 @@ def resumably(
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{joblib.hash((version, job))}.npz" for job in jobs]
     waiting = {path: job for path, job in zip(paths, jobs, strict=True) if not path.exists()}
-    in_parallel(partial(_do_and_keep, work), list(waiting.items()), what, processes=True)
+    names = list(waiting)
+    for number, arrays in _as_finished(work, list(waiting.values()), what, processes=True):
+        draft = names[number].with_suffix(".part")
+        with draft.open("wb") as stream:
+            np.savez_compressed(stream, allow_pickle=False, **arrays)
+        draft.replace(names[number])
     return [dict(np.load(path)) for path in paths]
 
 
-def _do_and_keep(work: Callable[[Job], Arrays], item: tuple[Path, Job]) -> None:
-    path, job = item
-    draft = path.with_suffix(".part")
-    with draft.open("wb") as stream:
-        np.savez_compressed(stream, allow_pickle=False, **work(job))
-    draft.replace(path)
+def _numbered(work: Callable[[Job], Done], item: tuple[int, Job]) -> tuple[int, Done]:
+    return item[0], work(item[1])
+
+
+def _as_finished(
+    work: Callable[[Job], Done], jobs: Sequence[Job], what: str, *, processes: bool
+) -> Iterator[tuple[int, Done]]:
+    each, items = partial(_numbered, work), list(enumerate(jobs))
+    if cluster.client.get() is not None:
+        yield from counted(cluster.on_the_cluster(each, items), what, len(jobs))
+        return
+    workers = min(joblib.cpu_count(), MOST_WORKERS, max(len(jobs), 1))
+    backend = (
+        {"backend": "loky", "inner_max_num_threads": 1} if processes else {"backend": "threading"}
+    )
+    with repeatable(), joblib.parallel_config(**backend):
+        pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
+        yield from counted(pool(map(joblib.delayed(each), items)), what, len(jobs))

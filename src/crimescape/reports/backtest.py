@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from crimescape.hotspots.backtest import BASELINES, UNROTATED, Trial
+from crimescape.hotspots.backtest import BASELINES, HISTORY_ONLY, UNROTATED, VARIANTS, Trial
 from crimescape.hotspots.scores import calibration
 from crimescape.reports import phrases
 from crimescape.reports.charts import ACCENT, PALETTE, bars, chart, line
@@ -12,6 +12,7 @@ from crimescape.reports.page import Figure, Section, Table, Text
 from crimescape.workspace.spans import Span
 
 _SAID = {
+    HISTORY_ONLY: "the same model on this town's incidents alone",
     "counts_last_year": "last year's counts on a grid",
     "kde_last_year": "last year's kernel density",
     "counts_all_history": "all-history counts in freely placed boxes",
@@ -20,7 +21,7 @@ _SAID = {
 
 def verdict(scores: pl.DataFrame, horizon: Span) -> list[str]:
     """How the model did against counting, in words that do not hide a loss or a tie."""
-    ours, *baselines = scores.filter(pl.col("model") != UNROTATED).rows(named=True)
+    ours, *baselines = scores.filter(~pl.col("model").is_in(list(VARIANTS))).rows(named=True)
     span = horizon.in_words(ours["periods"])
     if not ours["incidents"]:
         return [f"No such incident happened in the {span} tested, so there is no score."]
@@ -36,7 +37,14 @@ def verdict(scores: pl.DataFrame, horizon: Span) -> list[str]:
         sentences[-1] = f"That is {_against(usual)}, and {_against(strongest)}."
     if strongest["hits"] > ours["hits"]:
         sentences.append(f"On this data, {_SAID[strongest['model']]} did better than the model.")
-    return [" ".join(filter(None, [*sentences, cost_of_rotation(scores)]))]
+    return [
+        " ".join(filter(None, [*sentences, _help_from_outside(scores), cost_of_rotation(scores)]))
+    ]
+
+
+def _help_from_outside(scores: pl.DataFrame) -> str | None:
+    alone = scores.filter(model=HISTORY_ONLY)
+    return f"It is {_against(alone.row(0, named=True))}." if len(alone) else None
 
 
 def cost_of_rotation(scores: pl.DataFrame) -> str | None:
@@ -79,9 +87,7 @@ def gain_tile(scores: pl.DataFrame) -> list[tuple[str, str]]:
 
 
 def _label(model: str) -> str:
-    return {**BASELINES, UNROTATED: "This model without rotation"}.get(
-        model, f"This model ({model})"
-    )
+    return (BASELINES | VARIANTS).get(model, f"This model ({model})")
 
 
 def _hits_chart(trial: Trial) -> Figure:

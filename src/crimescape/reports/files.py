@@ -1,5 +1,6 @@
 """Tables and layers as CSV, Excel, Parquet, GeoJSON and GeoPackage files."""
 
+import io
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,16 +29,24 @@ def replacing(path: Path) -> Iterator[Path]:
         Path(folder, path.name).replace(path)
 
 
-def write_table(table: pl.DataFrame, path: Path) -> None:
+@contextmanager
+def _buffered(path: Path) -> Iterator[io.BytesIO]:
+    """Libraries write to memory, since each reports a full disk its own way, or not at all."""
+    yield (content := io.BytesIO())
     with replacing(path) as draft:
-        match path.suffix.lower():
-            case ".parquet":
-                table.write_parquet(draft)
-            case ".xlsx":
-                write_workbook({path.stem[:31]: table}, draft)
-            case _:
-                with draft.open("wb") as file:
-                    file.writelines(csv_chunks(table))
+        draft.write_bytes(content.getbuffer())
+
+
+def write_table(table: pl.DataFrame, path: Path) -> None:
+    match path.suffix.lower():
+        case ".parquet":
+            with _buffered(path) as content:
+                table.write_parquet(content)
+        case ".xlsx":
+            write_workbook({path.stem[:31]: table}, path)
+        case _:
+            with replacing(path) as draft, draft.open("wb") as file:
+                file.writelines(csv_chunks(table))
 
 
 def csv_chunks(table: pl.DataFrame) -> Iterator[bytes]:
@@ -60,7 +69,10 @@ def write_workbook(sheets: dict[str, pl.DataFrame], path: Path) -> None:
             f"Excel holds {MOST_EXCEL_ROWS:,} rows at most. Write a .csv file instead."
         )
     options = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
-    with xlsxwriter.Workbook(path, options) as book:
+    with (
+        _buffered(path) as content,
+        xlsxwriter.Workbook(content, {**options, "in_memory": True}) as book,
+    ):
         for number, (name, table) in enumerate(sheets.items(), 1):
             sheet = book.add_worksheet(
                 name if name.replace(" ", "").isalnum() else f"Sheet{number}"
@@ -93,12 +105,13 @@ def write_layer(layer: Layer, path: Path) -> None:
         "LINESTRING": "LineString",
     }
     table = columns.to_arrow(compat_level=pl.CompatLevel.oldest())
-    with replacing(path) as draft:
+    with _buffered(path) as content:
         pyogrio.write_arrow(
             table.append_column(
                 "geometry", pyarrow.array(shapely.to_wkb(shapes), pyarrow.binary())
             ),
-            draft,
+            content,
+            layer=path.stem,
             driver=driver,
             geometry_name="geometry",
             geometry_type=known.get(kinds.pop(), "Unknown") if len(kinds) == 1 else "Unknown",

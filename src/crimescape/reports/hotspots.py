@@ -10,13 +10,18 @@ import shapely
 from crimescape.arrays import Floats
 from crimescape.geo.contours import Contour
 from crimescape.hotspots.forecast import Forecast
+from crimescape.hotspots.fusion import Fused
 from crimescape.reports import phrases
 from crimescape.reports.charts import grid_paths
 from crimescape.reports.maps import BaseMap
-from crimescape.reports.page import Block, Columns, Section, Table, Text
+from crimescape.reports.page import Block, Columns, Page, Section, Table, Text
 from crimescape.workspace.zones import UNKNOWN
 
 NUMBERED_BOXES = 10
+_SHADING = (
+    " Shading marks the smallest areas that held each share of last year's incidents, once "
+    "smoothed."
+)
 
 
 def where_and_how_many(forecast: Forecast, boxes: pl.DataFrame, area_share: float) -> list[str]:
@@ -80,8 +85,7 @@ def map_section(
             under, over, "Map of the forecast boxes over last year's density", places=polygons
         ),
         Text(
-            "Numbers are ranks. Shading marks the smallest areas that held each share of last "
-            "year's incidents, once smoothed.",
+            "Numbers are ranks." + _SHADING * bool(heat),
             quiet=True,
         ),
     ]
@@ -125,11 +129,13 @@ def boxes_section(boxes: pl.DataFrame, profiles: Floats, *, monthly: bool) -> Se
         "reason": ("Why", ""),
     }
     unnamed = {
-        "peak_hours": not boxes["peak_hours"].count(),
+        "peak_hours": not profiles.any() or not boxes["peak_hours"].count(),
         "streets": not boxes["streets"].count(),
         "zone": (boxes["zone"] == UNKNOWN).all(),
     }
-    shown = {name: column for name, column in columns.items() if not unnamed.get(name)}
+    shown = {
+        name: each for name, each in columns.items() if name in boxes and not unnamed.get(name)
+    }
     table = Table.of(boxes, shown, linked=True)
     if not profiles.any():
         return Section("The boxes, ranked", [table])
@@ -143,4 +149,40 @@ def boxes_section(boxes: pl.DataFrame, profiles: Floats, *, monthly: bool) -> Se
             replace(table, grids=list(map(grid_paths, profiles[: len(table.rows)]))),
             Text(key, quiet=True),
         ],
+    )
+
+
+def signals_section(model: Fused) -> Section:
+    shares = model.describe()
+    rows = [
+        [name.capitalize(), f"{gain:+.1%}", f"{shares[name]:.0%}" if name in shares else "not used"]
+        for name, gain in model.gains.items()
+    ]
+    table = Table(
+        ["Source", "Gain on held-out incidents", "Share of the forecast"], rows, [False, True, True]
+    )
+    method = (
+        "Each source was fitted on earlier incidents and tried on the latest ones. Its gain is how "
+        "much likelier it made each of those, in the places that were in the running for a box."
+    )
+    return Section("What the map adds", [table, Text(method, quiet=True)])
+
+
+def lent_page(
+    title: str, teachers: Sequence[str], base: BaseMap, forecast: Forecast, boxes: pl.DataFrame
+) -> Page:
+    share = len(boxes) * forecast.boxes.side**2 / base.area.square_metres
+    warning = (
+        f"This town has too few records, so the model comes from {phrases.joined(teachers)} and "
+        "cannot be tested here. Trust the order of the boxes more than their counts, which assume "
+        "that the towns are alike and equally well mapped."
+    )
+    return Page(
+        "Hot-spot forecast",
+        title,
+        phrases.period(forecast.start, forecast.end),
+        where_and_how_many(forecast, boxes, share),
+        [map_section(base, forecast, boxes, []), boxes_section(boxes, np.zeros(0), monthly=False)],
+        forecast_tiles(forecast, share),
+        [warning],
     )

@@ -247,7 +247,7 @@ def _labels(raw: pl.DataFrame, columns: Columns) -> list[pl.Series]:
     labels = [per_value(raw[name], _tidy_text).alias(kept_name(name)) for name in columns.kept]
     for role, name in columns.labels.items():
         if role == "id":
-            labels.append(_ids(as_text(raw[name])))
+            labels.append(tidy_ids(as_text(raw[name])))
         elif role == "count":
             counts = per_value(raw[name], lambda texts: read_numbers(texts)[0])
             whole = (pl.first() % 1 == 0) & (pl.first().abs() <= MOST_IN_ONE_ROW)
@@ -279,7 +279,7 @@ def _categories_from_text(
     return found.fill_null(UNMATCHED).cast(pl.Categorical)
 
 
-def _ids(ids: pl.Series) -> pl.Series:
+def tidy_ids(ids: pl.Series) -> pl.Series:
     ids = ids.str.strip_chars().alias("id")
     if ids.str.ends_with(".0").sum() == ids.count():  # whole numbers that passed through floats
         ids = ids.str.strip_suffix(".0")

@@ -13,6 +13,7 @@ from crimescape.geo.area import core_bounds
 from crimescape.geo.projection import distance_between, utm_zone
 from crimescape.sources.incidents import Batch, Reading
 from crimescape.sources.positions import SWAP_HINT, middle_of
+from crimescape.workspace.forgotten import Forgotten
 from crimescape.workspace.journal import Entry, Settings, settings_of, standing_imports
 from crimescape.workspace.layers import read_boundary
 from crimescape.workspace.merge import Merge
@@ -46,6 +47,7 @@ def plan_import(
     feeds: Mapping[str, dict[str, Any]] | None = None,
 ) -> Plan:
     entries = standing_imports(store)
+    batches = list(map(Forgotten.read(store).strained, batches))
     settings = _learn(settings_of(entries), batches, store)
     settings = replace(settings, feeds={**settings.feeds, **(feeds or {})})
     counts = Counter({f"rows_{name}": 0 for name in COUNTS})

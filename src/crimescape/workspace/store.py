@@ -1,6 +1,7 @@
 """A workspace folder: its format, its lock, and its Delta table of incidents."""
 
 import copy
+import io
 import json
 import os
 import time
@@ -199,13 +200,27 @@ class Store:
             paths, schema=self.schema, missing_columns="insert", glob=False, hive_partitioning=False
         )
 
+    def _actions(self, version: int) -> Iterator[dict[str, Any]]:
+        return map(json.loads, self._log_of(version).read_bytes().splitlines())
+
+    def every_file(self) -> list[str]:
+        """Those of every version."""
+        actions = (each for number in range(self.version + 1) for each in self._actions(number))
+        return sorted({each["add"]["path"] for each in actions if "add" in each})
+
+    def remove_strays(self) -> None:
+        """Whatever killed writes have left among the incidents. Call it while `writing`."""
+        known = set(self.every_file())
+        for path in self._data.glob("*.parquet*"):
+            if path.name not in known:
+                path.unlink()
+
     def notes(self) -> list[dict[str, Any]]:
         """What each commit said of itself, oldest first."""
         notes = list(self._notes)
         for version in range(self._noted + 1, self.version + 1):
-            actions = map(json.loads, self._log_of(version).read_bytes().splitlines())
             said: dict[str, str] = next(
-                (each["commitInfo"] for each in actions if "commitInfo" in each), {}
+                (each["commitInfo"] for each in self._actions(version) if "commitInfo" in each), {}
             )
             notes += [json.loads(said[_NOTE_KEY])] if _NOTE_KEY in said else []
         self._notes, self._noted = notes, self.version
@@ -222,12 +237,19 @@ class Store:
         }
 
         def write(name: str) -> None:
+            content = io.BytesIO()
             part = typed.slice(parts[name], ROWS_PER_FILE)
-            part.sink_parquet(self._data / name, compression="snappy", statistics=False)
+            part.sink_parquet(content, compression="snappy", statistics=False)
+            (self._data / name).write_bytes(content.getbuffer())
             _sync(self._data / name)
 
-        with ThreadPoolExecutor(2) as pool:  # one encodes while another waits for the disk
-            list(pool.map(write, parts))
+        try:
+            with ThreadPoolExecutor(2) as pool:  # one encodes while another waits for the disk
+                list(pool.map(write, parts))
+        except BaseException:
+            for name in parts:  # gives the room back to a full disk
+                (self._data / name).unlink(missing_ok=True)
+            raise
         self._commit_actions(list(parts), replaced, schema, note)
 
     def restore(self, version: int, note: dict[str, Any]) -> None:
@@ -238,7 +260,9 @@ class Store:
             earlier._table.load_as_version(version)
         earlier._look()
         wanted, present = set(earlier.files() if version >= 0 else []), set(self.files())
-        self._commit_actions(sorted(wanted - present), sorted(present - wanted), self.schema, note)
+        # An erasure may have emptied an earlier file.
+        back = [name for name in wanted - present if self.scan([name]).head(1).collect().height]
+        self._commit_actions(sorted(back), sorted(present - wanted), self.schema, note)
 
     def _commit_actions(
         self,

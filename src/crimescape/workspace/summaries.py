@@ -1,4 +1,4 @@
-"""Facts about each stored file. Files never change, so the facts are worked out once."""
+"""Facts about each stored file. Only an erasure changes a file, so they are worked out once."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,7 +25,7 @@ class Summary:
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _summary(path: Path) -> Summary:
+def _summary(path: Path, _stamp: int) -> Summary:
     time = pl.col("time")
     facts = pl.scan_parquet(path, glob=False).select(
         pl.col("count").sum(),
@@ -38,8 +38,12 @@ def _summary(path: Path) -> Summary:
     return Summary(incidents, first, last, lacks_ids, dict(zip(LABELS, labels, strict=True)))
 
 
+def _stamped(store: Store, name: str) -> tuple[Path, int]:
+    return store.path_of(name), store.path_of(name).stat().st_mtime_ns
+
+
 def summary_of(store: Store, name: str) -> Summary:
-    return _summary(store.path_of(name))
+    return _summary(*_stamped(store, name))
 
 
 def stored_labels(store: Store, column: str) -> list[str]:
@@ -53,7 +57,7 @@ def hashed_ids(ids: pl.Series) -> Ints:
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _ids(path: Path) -> Ints:
+def _ids(path: Path, _stamp: int) -> Ints:
     return hashed_ids(pl.scan_parquet(path, glob=False).select("id").collect().to_series())
 
 
@@ -61,5 +65,5 @@ def holds_any(store: Store, name: str, wanted: Ints) -> bool:
     """Whether a file has one of these `hashed_ids`."""
     if not len(wanted):
         return False
-    few, many = sorted((wanted, _ids(store.path_of(name))), key=len)
+    few, many = sorted((wanted, _ids(*_stamped(store, name))), key=len)
     return bool((many[many.searchsorted(few).clip(max=len(many) - 1)] == few).any())

@@ -119,6 +119,10 @@ class View:
                 )
         return sorted({name for key in keys for name in known[key]})
 
+    def knows_any(self, wanted: Sequence[str]) -> bool:
+        known = keys_of([ALL, *self.categories, *read_groups(self.store)])
+        return not wanted or not set(keys_of(list(wanted))).isdisjoint(known)
+
     def counting_zones(self, name: str | None) -> Zones | None:
         """Counts by area need no map, so a workspace with no positions may have them too."""
         has_layers = name is not None or layer_names(self.store, PREFIX)
