@@ -19,6 +19,8 @@ from timing import HERE, call, median, process, product, row
 
 import crimescape
 from crimescape.api.counting import Asked, count
+from crimescape.learning.pool import in_parallel
+from crimescape.learning.recurrent import one_thread
 from crimescape.trends.backtest import run_trial
 from crimescape.trends.models import fit_model, learner
 from crimescape.trends.task import Settings
@@ -70,19 +72,20 @@ def peer_mae(counts, forecasts):
     return (both["forecast"] - both["count"]).abs().mean()
 
 
-def scores(counts, test_from, model, **options):
-    result = crimescape.forecast_trends(
-        counts, test_from=test_from, model=model, horizon=1, **options
-    )
-    return result["scores"].row(0, named=True)
+def mae(panel, cut, settings, taught=None):
+    """One period ahead, with the number of areas in which the guard refused what was `taught`."""
+    trial = run_trial(panel, settings, (lambda _: taught) if taught else None, cut)
+    return np.abs(trial.forecasts[:-1, 0] - panel.counts[cut:]).mean(), len(trial.facts.fell_back)
 
 
 def accuracy(data, work):
-    models = ["naive", "seasonal", "sma", "wma", "ema", "lstm", "bilstm", "cnn-lstm", "auto"]
-    heading("MAE one period ahead", *models, "auto's 80% intervals cover")
+    models = ["naive", "seasonal", "sma", "wma", "ema", "lstm", "bilstm", "cnn-lstm"]
+    heading("MAE one period ahead", *models, "auto", "auto's 80% intervals cover")
     for name, test_from in TESTS.items():
-        found = [scores(counts_of(data, name), test_from, model) for model in models]
-        line(name, *(each["mae"] for each in found), f"{found[-1]['coverage']:.1%}")
+        errors = [mae(*split(data, name), Settings(model))[0] for model in models]
+        result = crimescape.forecast_trends(counts_of(data, name), test_from=test_from, horizon=1)
+        auto = result["scores"].row(0, named=True)
+        line(name, *errors, auto["mae"], f"{auto['coverage']:.1%}")
 
 
 def peers(data, work):
@@ -117,18 +120,29 @@ def training(data, work):
     print(SPEED)
     rows("Training 22 districts' BiLSTMs", ours, "a plain PyTorch loop", theirs)
     heading("BiLSTMs' MAE", "The plain loop's")
-    line(scores(counts, TESTS[name], "bilstm")["mae"], peer_mae(counts, out))
+    line(mae(panel, cut, settings)[0], peer_mae(counts, out))
 
 
 def short_history(panel, cut, areas, settings, taught):
-    """MAE and CPU seconds of the fit, with only 26 weeks of these areas before the test."""
-    target, teacher = panel.only(areas).since(cut - SHORT), (lambda _: taught) if taught else None
-    began = time.process_time()
+    """MAE, refusals and CPU seconds of the fit, from 26 weeks of these areas before the test."""
+    target, began = panel.only(areas).since(cut - SHORT), time.process_time()
     fit_model(target.head(SHORT), settings, taught)
     seconds = time.process_time() - began
-    trial = run_trial(target, settings, teacher, SHORT)
-    errors = np.abs(trial.forecasts[:-1, 0] - target.counts[SHORT:])
-    return errors.mean(), seconds, len(trial.facts.fell_back)
+    return *mae(target, SHORT, settings, taught), seconds
+
+
+def transfer_row(panel, cut, settings, pairs):
+    """`pairs` has the areas to forecast and the panel that teaches them."""
+    pretrain = learner(settings.model).pretrain
+    with one_thread():
+        taught = in_parallel(lambda pair: pretrain([pair[1]], settings, None), pairs, "Sources")
+    found = [
+        [short_history(panel, cut, areas, settings, each) for each in (None, weights)]
+        for (areas, _), weights in zip(pairs, taught, strict=True)
+    ]
+    (alone, _, slow), (helped, refused, quick) = np.mean(found, axis=0).tolist()
+    refusals = f"{refused * len(pairs):.0f} of {len(panel.areas)}"
+    return alone, helped, f"{helped / alone - 1:+.1%}", quick / slow, refusals
 
 
 def transfer(data, work):
@@ -140,27 +154,13 @@ def transfer(data, work):
     fit_model(cities["chicago"][0].head(30), Settings("bilstm", epochs=1))  # loads PyTorch
     for (city, (panel, cut)), other in zip(cities.items(), reversed(cities), strict=True):
         abroad = cities[other][0].head(cities[other][0].ended_by(panel.start_of(cut)))
-        for settings in (Settings("bilstm"), Settings("auto")):
-            pretrain = learner(settings.model).pretrain
-            each_area = [
-                ([area], panel.head(cut).only([name for name in panel.areas if name != area]))
-                for area in panel.areas
-            ]
-            for source, trials in (
-                ("its other areas", each_area),
-                (other, [(panel.areas, abroad)]),
-            ):
-                found = [
-                    [
-                        short_history(panel, cut, areas, settings, taught)
-                        for taught in (None, pretrain([teaching], settings, None))
-                    ]
-                    for areas, teaching in trials
-                ]
-                (alone, slow, _), (helped, quick, _) = np.mean(found, axis=0).tolist()
-                refused = f"{sum(pair[1][2] for pair in found)} of {len(panel.areas)}"
-                change = f"{helped / alone - 1:+.1%}"
-                line(city, settings.model, source, alone, helped, change, quick / slow, refused)
+        at_home = [
+            ([area], panel.head(cut).only([name for name in panel.areas if name != area]))
+            for area in panel.areas
+        ]
+        for model in ("bilstm", "auto"):
+            for source, pairs in (("its other areas", at_home), (other, [(panel.areas, abroad)])):
+                line(city, model, source, *transfer_row(panel, cut, Settings(model), pairs))
 
 
 def scaling(data, work):

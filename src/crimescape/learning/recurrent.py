@@ -6,7 +6,7 @@ disturb one another's results.
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -59,8 +59,11 @@ class Training:
 
 @dataclass(frozen=True)
 class Trained:
+    """`errors` are absolute, one for each validation example."""
+
     weights: Mapping[str, Floats]
     epochs: int
+    errors: Floats
 
 
 class Network(nn.Module):
@@ -185,35 +188,36 @@ class _Run:
         first = self.network.encode(windows) if self.frozen and len(windows) else windows
         return first, _tensor(examples.extras), _tensor(examples.targets)
 
-    def _loss(self, rows: Sequence[Tensor], dropout: float) -> Tensor:
+    def _errors(self, rows: Sequence[Tensor], dropout: float) -> Tensor:
         first, extras, targets = rows
         code = first if self.frozen else self.network.encode(first)
         if dropout:
             kept = torch.rand(code.shape, generator=self.random) >= dropout
             code = code * (kept / (1 - dropout)).to(code.device)
-        return nn.functional.mse_loss(self.network.decode(code, extras), targets)
+        return self.network.decode(code, extras) - targets
 
     def epoch(self) -> None:
         order = torch.randperm(len(self.rows[0]), generator=self.random)
         for rows in torch.split(order, self.batch):
             self.optimiser.zero_grad()
-            loss = self._loss([each[rows] for each in self.rows], self.dropout)
-            torch.autograd.backward(loss)
+            errors = self._errors([each[rows] for each in self.rows], self.dropout)
+            torch.autograd.backward(errors.square().mean())
             self.optimiser.step()
 
     @torch.no_grad()
-    def score(self) -> float:
-        return float(self._loss(self.held, 0))
+    def validate(self) -> Floats:
+        return self._errors(self.held, 0).abs().cpu().numpy()
 
 
 def train(job: Training) -> Trained:
     """The weights with the least validation error, which may be those that it started from."""
     run = _Run(job)
-    best, least, best_epoch = run.network.arrays(), run.score(), 0
+    best = Trained(run.network.arrays(), 0, run.validate())
     for epoch in range(1, job.epochs + 1):
         run.epoch()
-        if (score := run.score()) < least:
-            best, least, best_epoch = run.network.arrays(), score, epoch
-        elif epoch - best_epoch >= _PATIENCE:
+        errors = run.validate()
+        if errors @ errors < best.errors @ best.errors:
+            best = Trained(run.network.arrays(), epoch, errors)
+        elif epoch - best.epochs >= _PATIENCE:
             break
-    return Trained(best, epoch)
+    return replace(best, epochs=epoch)

@@ -63,8 +63,7 @@ def gap_notes(panel: Panel) -> list[str]:
     holes = np.asarray(missing[~empty].any(axis=0))
     if partly := [area for area, has in zip(panel.areas, holes, strict=True) if has]:
         notes.append(
-            f"Some counts of {phrases.some(partly)} are missing, and were not taken for zeros. "
-            "An area with none for over three months gets no forecast, and is not in the total."
+            f"Some counts of {phrases.some(partly)} are missing, and were not taken for zeros."
         )
     return notes
 
@@ -96,7 +95,7 @@ class TrendReport:
             [self._outlook(), *self._verdict(), *self._transfer()],
             sections,
             self._tiles(),
-            warnings,
+            [*warnings, *self._closed()],
         )
 
     @property
@@ -105,13 +104,24 @@ class TrendReport:
         rows = self.tables["scores"].filter(model=self.outcome.model, step=1)
         return rows.row(0, named=True) if len(rows) else {}
 
+    def _closed(self) -> list[str]:
+        open_areas = set(self.tables["forecast"]["area"])
+        closed = [area for area in self.outcome.panel.areas if area not in open_areas]
+        said = (
+            f"No forecast for {phrases.some(closed)}, whose counts have stopped. If that is a "
+            "renamed or misspelt area, give it one name throughout."
+        )
+        return [said] if closed else []
+
     def _next(self) -> list[str]:
         outcome = self.outcome
         return [phrases.about(x[-1, 0, 0]) for x in (outcome.forecast, outcome.low, outcome.high)]
 
     def _outlook(self) -> str:
         panel, (expected, low, high) = self.outcome.panel, self._next()
-        where = f" in {phrases.counted(len(panel.areas), 'area')}" * (list(panel.areas) != [ALL])
+        where = f" in {phrases.counted(self.tables['forecast']['area'].n_unique() - 1, 'area')}" * (
+            list(panel.areas) != [ALL]
+        )
         return (
             f"Expect about {expected} incidents{where} in the {panel.every} from "
             f"{phrases.day(panel.end)}, with an 80% chance of {low} to {high}."

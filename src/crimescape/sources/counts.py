@@ -18,6 +18,7 @@ _AMOUNT = (
     r"\b(counts?|cnt|total|sum|freq\w*|value|valor|nombre|n|y)\b|number of",
     r"\b(crimes|incidents|offen[cs]es|cases|reports|events|calls|delitos|faits|falle)\b",
 )
+_INGEST = "A list of incidents goes to `crimescape ingest`."
 _INDEX = r"^(|\d+|unnamed \d+|index|row|id|objectid|fid)$"
 
 
@@ -50,10 +51,10 @@ def read_counts(table: Table, named: Mapping[str, str], date_order: str | None) 
     notes = []
     for label in ("area", "category"):
         rows = rows.with_columns(_one_spelling(rows[label]))
-        is_total = label_key(pl.col(label)).str.contains(TOTAL).fill_null(False)
-        totals = rows.filter(is_total)[label].unique().sort()
-        if 0 < len(totals) < rows[label].n_unique():
-            rows = rows.filter(~is_total)
+        distinct = rows[label].unique().sort()
+        totals = distinct.filter(distinct.str.to_lowercase().str.contains(TOTAL)).to_list()
+        if 0 < len(totals) < len(distinct):
+            rows = rows.filter(~pl.col(label).is_in(totals).fill_null(False))
             notes.append(f"Left out {listing(totals)}, as a total of the other rows.")
     return Counts(table.name, rows, {"time": dated.column, **roles}, notes)
 
@@ -63,6 +64,11 @@ def _best_named(names: list[str], patterns: tuple[str, ...]) -> str | None:
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
+def _has_positions(names: list[str]) -> bool:
+    axes = (f"{v.LONGITUDE}|^x\\b|easting", f"{v.LATITUDE}|^y\\b|northing")
+    return all(any(v.matches(name, axis) for name in names) for axis in axes)
+
+
 def _choose_roles(dated: Dated, given: Mapping[str, str | None]) -> dict[str, str]:
     """With no `count` among them, each numeric column is an area."""
     free = [name for name in dated.rows.columns if name not in given.values()]
@@ -70,6 +76,11 @@ def _choose_roles(dated: Dated, given: Mapping[str, str | None]) -> dict[str, st
     texts = [name for name in free if name not in numeric]
     category = given.get("category", _best_named(texts, v.CATEGORY))
     count = given.get("count", _best_named(numeric, v.COUNT))
+    if count is None and _has_positions(numeric):
+        raise InputError(
+            f"{dated.name} has positions and no column named count. {_INGEST} If it holds "
+            "counts, name their column with --count-column."
+        )
     labels = [name for name in free if name not in {category, count}]
     area = given.get("area", _best_named(labels, v.AREA))
     keys = [dated.days, *([dated.rows[category].alias("")] if category else [])]
@@ -86,7 +97,7 @@ def _choose_roles(dated: Dated, given: Mapping[str, str | None]) -> dict[str, st
     if count is None and (len(left) != 1 or v.rank(left[0], v.ID) is not None):
         raise InputError(
             f"{dated.name}: it is not clear which of {listing(dated.rows.columns)} holds counts. "
-            "Name it with --count-column. A list of incidents goes to `crimescape ingest`."
+            f"Name it with --count-column. {_INGEST}"
         )
     roles = {"area": area, "category": category, "count": count or left[0]}
     return {role: name for role, name in roles.items() if name}
@@ -111,14 +122,13 @@ def _label(dated: Dated, column: str | None, otherwise: str | None = None) -> pl
 
 def _refuse_repeats(dated: Dated, labels: list[str]) -> None:
     """Rows that a further column tells apart are added up; others are a mistake."""
-    keys = dated.rows.select(label_key(pl.col(labels))).get_columns()
+    keys = [_one_spelling(dated.rows[name]) for name in labels]
     repeated = pl.DataFrame([dated.days.alias("\0"), *keys]).is_duplicated()
     if repeated.any():
         row = repeated.arg_true()[0]
-        about = "".join(f" and {dated.rows[name][row]!r}" for name in labels)
         raise InputError(
-            f"{dated.name}, row {dated.numbers[row]}: {dated.days[row]}{about} has more than one "
-            "row. Remove the repeats, or add them up."
+            f"{dated.name}, row {dated.numbers[row]}: {dated.days[row]} has more than one row for "
+            "the same area. Remove the repeats, or add the column that tells them apart."
         )
 
 
@@ -143,7 +153,7 @@ def _wide(dated: Dated, roles: Mapping[str, str]) -> pl.DataFrame:
     if not areas:
         raise InputError(
             f"{dated.name} has no column of counts. It needs the columns area, period and count. "
-            "A list of incidents goes to `crimescape ingest`."
+            + _INGEST
         )
     _refuse_repeats(dated, list(roles.values()))
     return pl.concat(
@@ -161,4 +171,5 @@ def _one_spelling(labels: pl.Series) -> pl.Series:
     """`North` and `NORTH ` are one label, in the spelling that comes first."""
     distinct = labels.drop_nulls().unique(maintain_order=True)
     first = distinct.to_frame().select(pl.first().first().over(label_key(pl.first()))).to_series()
+    first = first.str.replace(r"^(\d+)\.0+$", "${1}")
     return per_value(labels, lambda texts: texts.replace_strict(distinct, first)).cast(pl.String)

@@ -37,7 +37,8 @@ class Dated:
         return values
 
     def is_numeric(self, column: str) -> bool:
-        return read_numbers(self.rows[column])[0].count() > self.rows[column].count() / 2
+        sample = _spread(self.rows[column].drop_nulls())
+        return read_numbers(sample)[0].count() > len(sample) / 2
 
     def refuse(self, wrong: pl.Series, column: str, why: str) -> None:
         if wrong.any():
@@ -78,14 +79,17 @@ def read_dated(table: Table, named: str | None, date_order: str | None) -> Dated
     return Dated(table.name, "+".join(parts), days, rows.select(others), numbers)
 
 
+def _spread(values: pl.Series) -> pl.Series:
+    return values.gather_every(len(values) // 500 + 1)
+
+
 def _date_columns(rows: pl.DataFrame, source: str) -> list[str]:
-    sample = rows.gather_every(len(rows) // 500 + 1)
     for name in sorted(rows.columns, key=lambda name: not v.matches(name, _PERIOD)):
-        values = sample[name].drop_nulls()
+        values = _spread(rows[name].drop_nulls())
         # A count may look like a spreadsheet's day number, so a number needs a date's name.
         if v.matches(name, _PERIOD) or read_numbers(values)[0].count() < len(values) / 2:
             found = max(read_stamps(_respelt(values), order)["day"].count() for order in ORDERS)
-            if found > len(sample) / 2:
+            if found > len(values) / 2 and rows[name].count() > len(rows) / 2:
                 return [name]
     year, month, week, day = (
         [name for name in rows.columns if v.matches(name, pattern)][:1]
@@ -126,19 +130,20 @@ def _days(rows: pl.DataFrame, parts: list[str], date_order: str | None, source: 
         return stamps_of(rows, columns, "mdy")["day"]
     texts = rows[parts[0]] if len(parts) == 1 else rows[parts[0]] + "-W" + rows[parts[1]]
     stamps = prepare_stamps(_respelt(texts))
-    days = {order: read_stamps(stamps, order)["day"] for order in ORDERS}
-    either = order_evidence(written_days(stamps))["either"]
+    written = written_days(stamps)
+    given = next((order for order in ORDERS if order == date_order), None)
+    order, either = given or order_shown_by(written, source), order_evidence(written)["either"]
+    if order or not either:
+        return read_stamps(stamps, order or "mdy")["day"]
     # Periods start on the first of a month or on one weekday, which only one order may show.
     regular = [
-        order
-        for order, day in days.items()
+        day
+        for day in (read_stamps(stamps, each)["day"] for each in ORDERS)
         if day.n_unique() > 2 and ((day.dt.day() == 1).all() or day.dt.weekday().n_unique() == 1)
     ]
-    given = next((order for order in ORDERS if order == date_order), None)
-    order = given or order_shown_by(written_days(stamps), source)
-    if order is None and either and len(regular) != 1:
+    if len(regular) != 1:
         raise AmbiguousInputError(
             f"{source}: day and month in {either[0]!r} could be either way round. Give "
             "--date-order mdy or --date-order dmy."
         )
-    return days[order or next(iter(regular), "mdy")]
+    return regular[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crimescape.arrays import Floats
+from crimescape.arrays import Bools, Floats
 from crimescape.errors import InputError
 from crimescape.learning.fading import carried_forward
 from crimescape.trends import auto
@@ -15,6 +15,7 @@ from crimescape.trends.task import PLAIN, Fitted, Settings, Weights
 
 _STEADY_PERIODS = 4
 _STALE_YEARS = 0.25
+_MOST_RECORDS = 4
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,29 @@ def fit_model(panel: Panel, settings: Settings, taught: Weights | None = None) -
 
 
 def forecast_from(fitted: Fitted, panel: Panel, start: int) -> Floats:
-    """The model's forecasts, under two rules that hold for every model.
+    """The model's forecasts, under the rules that hold for every model.
 
-    An area that has never varied keeps its count. One that has not yet begun, or that has long
-    been absent while others were recorded, gets NaN.
+    An area that has never varied keeps its count, and none is forecast far above its record. One
+    that is not open gets NaN.
     """
     before = np.vstack([np.full(len(panel.areas), np.nan), panel.counts])
     known, lowest = np.isfinite(before), np.fmin.accumulate(before)
-    steady = (lowest == np.fmax.accumulate(before)) & (known.cumsum(axis=0) >= _STEADY_PERIODS)
-    recorded = known.any(axis=1, keepdims=True).cumsum(axis=0)
-    absence = recorded - carried_forward(np.where(known, recorded, np.nan))
-    forecasts = np.where(steady[start:, None], lowest[start:, None], fitted.forecast(panel, start))
-    return np.where(absence[start:, None] <= _STALE_YEARS * panel.per_year, forecasts, np.nan)
+    highest = np.fmax.accumulate(before)
+    steady = (lowest == highest) & (known.cumsum(axis=0) >= _STEADY_PERIODS)
+    forecasts = np.minimum(fitted.forecast(panel, start), _MOST_RECORDS * highest[start:, None])
+    forecasts = np.where(steady[start:, None], lowest[start:, None], forecasts)
+    return np.where(_is_open(known, panel.per_year)[start:, None], forecasts, np.nan)
+
+
+def _is_open(known: Bools, per_year: int) -> Bools:
+    """An area is closed after a long absence, or once a new area has appeared in its absence.
+
+    Otherwise a renamed or misspelt area would count twice in the total.
+    """
+    recorded, so_far = known.any(axis=1, keepdims=True).cumsum(axis=0), known.cumsum(axis=0)
+    last_seen = carried_forward(np.where(known, recorded, np.nan))
+    last_opening = np.maximum.accumulate(
+        recorded * (known & (so_far == 1)).any(axis=1, keepdims=True)
+    )
+    is_recent = recorded - last_seen <= np.minimum(_STALE_YEARS * per_year, so_far - 1)
+    return np.asarray(is_recent & (last_seen >= last_opening))

@@ -16,7 +16,7 @@ from crimescape.learning.recurrent import Examples, Trained, Training
 from crimescape.trends.panel import Panel
 from crimescape.trends.task import Facts, Settings, Weights, is_worse, validation_start
 
-WINDOW = 12
+_WINDOW, _LONG_WINDOW = 12, 24
 FEWEST_PERIODS = 8
 _FEWEST_INPUTS = 3
 _LEVEL_HALF_LIFE = 2
@@ -34,7 +34,8 @@ class Windows:
     def __init__(
         self, area: Panel, fitted: int, settings: Settings, *, seasonal: bool, ahead: int = 0
     ) -> None:
-        self.area, self.counts, window = area, area.counts[:, 0], settings.window or WINDOW
+        self.area, self.counts = area, area.counts[:, 0]
+        window = _window(area, settings, seasonal)
         known = np.isfinite(self.counts)
         filled = np.where(known, self.counts, faded_means(self.counts, _LEVEL_HALF_LIFE)[:-1])
         # A series' first count stands in for the periods before it.
@@ -71,6 +72,11 @@ class Windows:
         return np.hstack(steps)
 
 
+def _window(panel: Panel, settings: Settings, seasonal: bool) -> int:
+    """Looking further back pays only with many examples to learn from."""
+    return settings.window or (_LONG_WINDOW if seasonal and not panel.monthly else _WINDOW)
+
+
 def _level_and_unit(windows: Floats) -> tuple[Floats, Floats]:
     weights = 0.5 ** (np.arange(windows.shape[1])[::-1] / _LEVEL_HALF_LIFE)
     level = np.average(windows, axis=1, weights=weights, keepdims=True)
@@ -90,13 +96,14 @@ class _AreaNetwork:
 class Networks:
     settings: Settings
     periods: int
+    window: int  # the longest of any area
     areas: dict[str, _AreaNetwork]
 
     @property
     def facts(self) -> Facts:
         epochs = [each.trained.epochs for each in self.areas.values() if each.trained]
         chosen = {
-            "window": self.settings.window or WINDOW,
+            "window": self.window,
             "mean epochs": round(float(np.mean(epochs)), 1) if epochs else 0,
             "areas too short to train": len(self.areas) - len(epochs),
             "device": recurrent.device(),
@@ -114,17 +121,11 @@ class Networks:
                     seasonal=fit.seasonal,
                     ahead=settings.horizon,
                 )
-                network = _network(settings, windows, fit.trained)
+                network, extras = None, windows.extras.shape[1]
+                if fit.trained:
+                    network = recurrent.restored(settings.model, extras, fit.trained.weights)
                 forecasts.append(windows.forecast(network, start, settings.horizon))
         return np.stack(forecasts, axis=2)
-
-
-def _network(
-    settings: Settings, windows: Windows, trained: Trained | None
-) -> recurrent.Network | None:
-    if trained is None:
-        return None
-    return recurrent.restored(settings.model, windows.extras.shape[1], trained.weights)
 
 
 def _is_long(panel: Panel) -> bool:
@@ -146,7 +147,8 @@ def fit_networks(panel: Panel, settings: Settings, taught: Weights | None = None
     with recurrent.one_thread():
         jobs = [(area, settings, taught) for area in areas]
         fits = in_parallel(_fit_area, jobs, f"Training {settings.model}")
-    return Networks(settings, len(panel), dict(zip(panel.areas, fits, strict=True)))
+    window = max(_window(panel, settings, fit.seasonal) for fit in fits)
+    return Networks(settings, len(panel), window, dict(zip(panel.areas, fits, strict=True)))
 
 
 def _train(
@@ -170,27 +172,18 @@ def _fit_area(job: tuple[Panel, Settings, Weights | None]) -> _AreaNetwork:
     area, settings, taught = job
     seasonal = bool(taught) or _is_long(area)
     if area.recorded < FEWEST_PERIODS:
-        return _AreaNetwork(Trained(taught, 0) if taught else None, seasonal)
+        return _AreaNetwork(Trained(taught, 0, np.zeros(0)) if taught else None, seasonal)
     if settings.freeze is None:
         settings = replace(settings, freeze=not _is_long(area))
-    windows = Windows(area, len(area), settings, seasonal=seasonal)
-    fit = _AreaNetwork(_train(settings, *windows.split(), taught), seasonal)
-    if not (taught and settings.guard):
-        return fit
-    # Training afresh would undo the time that transfer saves, so a cheap check comes first.
-    errors = _validation_errors(area, settings, fit)
-    if not is_worse(errors, _validation_errors(area, settings, _AreaNetwork(None, seasonal))):
-        return fit
-    afresh = _fit_area((area, settings, None))
-    hurts = is_worse(errors, _validation_errors(area, settings, afresh))
-    return replace(afresh, fell_back=True) if hurts else fit
-
-
-def _validation_errors(area: Panel, settings: Settings, fit: _AreaNetwork) -> Floats:
-    cut = validation_start(area)
-    windows = Windows(area, len(area), settings, seasonal=fit.seasonal, ahead=1)
-    forecasts = windows.forecast(_network(settings, windows, fit.trained), cut, 1)
-    return np.abs(forecasts[:-1, 0] - area.counts[cut:, 0])
+    examples, validation = Windows(area, len(area), settings, seasonal=seasonal).split()
+    trained = _train(settings, examples, validation, taught)
+    # Training afresh would undo the time that transfer saves, so the guard first asks whether the
+    # network does worse than the windows' plain level.
+    if taught and settings.guard and is_worse(trained.errors, np.abs(validation.targets)):
+        afresh = _fit_area((area, settings, None))
+        if afresh.trained and is_worse(trained.errors, afresh.trained.errors):
+            return replace(afresh, fell_back=True)
+    return _AreaNetwork(trained, seasonal)
 
 
 def pretrain_network(
@@ -200,6 +193,7 @@ def pretrain_network(
     areas = [replace(each.only([name]), covariates={}) for each in sources for name in each.areas]
     _require_periods(areas, settings)
     seasonal = any(map(_is_long, areas))
+    settings = replace(settings, window=_window(areas[0], settings, seasonal=True))
     splits = [Windows(area, len(area), settings, seasonal=seasonal).split() for area in areas]
     examples, validation = (
         Examples.pooled(parts, _MOST_POOLED, settings.seed) for parts in zip(*splits, strict=True)

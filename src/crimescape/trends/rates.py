@@ -92,18 +92,17 @@ class Rates:
                 continue
             beyond = (errors**2 - expected) / (expected + 1) ** 2
             blend.excess[number] = max(np.average(beyond, weights=expected), 1e-4)
-            signals, target = (
-                rows[..., expected > 0] for rows in self._rows(step, blend.excess[number])
-            )
-            target = target - start[number] @ signals
-            say: Floats = np.ones(len(target))
+            signals, target = self._rows(step, blend.excess[number])
+            signals, target = signals.reshape(SIGNALS, -1), target.ravel()
+            target, used = target - start[number] @ signals, expected.ravel() > 0
+            say: Floats = used * 1.0
             # Forecasts of several steps overlap, so each tells less.
             penalty = self.prior.worth * np.sqrt(step) * np.eye(SIGNALS)
             for _ in range(3):
                 weighted = signals * say
                 change = np.linalg.solve(weighted @ signals.T + penalty, weighted @ target)
                 left = target - change @ signals
-                say = huber_weights(left, HUBER * 1.25 * np.abs(left).mean() + 1e-9)
+                say = used * huber_weights(left, HUBER * 1.25 * np.abs(left[used]).mean() + 1e-9)
             blend.weights[number] += change
         return blend
 

@@ -175,7 +175,7 @@ def _is_short(counts: Floats, neighbours: Floats) -> bool:
     """Whether a period's total is far below every one of its neighbours'."""
     neighbours = neighbours[np.isfinite(neighbours).any(axis=1)][-_NEIGHBOURS:]
     both = np.isfinite(counts) & np.isfinite(neighbours).all(axis=0)
-    if len(neighbours) < 3:
+    if len(neighbours) < 2:
         return False
     least = neighbours[:, both].sum(axis=1).min()
     return bool(counts[both].sum() < min(0.75 * least, least - 3 * np.sqrt(least)))
@@ -186,13 +186,13 @@ def _without_partial_ends(tallies: Tallies, *, trust_last: bool) -> tuple[Panel,
     if len(blank) < 2:
         return blank, []
     last = blank.start_of(len(blank) - 1)
-    if not trust_last and (last <= date.today() < blank.end or _is_short(counts[-1], counts[:-1])):
+    if not trust_last and (last <= date.today() < blank.end or _is_short(counts[-1], counts[1:-1])):
         warnings.append(
             f"The last {blank.every}, from {last}, looks unfinished and was left out. If it is "
             f"whole, give --as-of {blank.end}."
         )
         blank = blank.head(len(blank) - 1)
-    if _is_short(counts[0], counts[:0:-1]):
+    if _is_short(counts[0], counts[-2:0:-1]):
         warnings.append(
             f"The first {blank.every}, from {blank.first}, looks partial and was left out."
         )
