@@ -21,6 +21,7 @@ counts, test_from, out = sys.argv[1:]
 panel = count(counts, Asked(), workspace=False).panel
 cut, settings = panel.ended_by(date.fromisoformat(test_from)), Settings("bilstm")
 torch.manual_seed(0)
+torch.set_num_threads(1)  # more threads only get in the way of so small a network
 torch.optim.Adam([torch.zeros(1)])  # loads what it needs before the clock starts
 tables, seconds, cpu = [], 0, 0
 for area in panel.areas:

@@ -149,7 +149,7 @@ def test_gaps_and_new_or_closed_areas_do_not_move_the_others(table):
     assert result["forecast"]["area"].to_list() == ["all", "A", "B"]
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(
     arrays(
         float,

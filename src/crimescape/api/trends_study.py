@@ -24,6 +24,8 @@ from crimescape.trends.study import FEWEST_PERIODS, SHORT, Case
 from crimescape.trends.task import EPOCHS, Settings
 from crimescape.workspace.zones import UNKNOWN
 
+_FEWEST_RECENT = 8
+
 
 def study_trends(
     sources: Any = defaults.WORKSPACE,
@@ -103,6 +105,11 @@ def _cases(
                 notes.append(f"{name} has under {FEWEST_PERIODS} {panel.every}s, too few to study.")
                 continue
             cases.append(Case(name, panel, _pair(Case(name, panel, None), source_area, area)))
+            if cases[-1].pair is None:
+                notes.append(
+                    f"{name} by {panel.every} has no transfer experiments: they need two areas "
+                    f"with records in {_FEWEST_RECENT} {panel.every}s shortly before the test."
+                )
             version = counted.view.store.version if counted.view else None
             used.append(
                 {**cases[-1].labels, "pair": cases[-1].pair, "data_version": version}
@@ -117,7 +124,7 @@ def _pair(case: Case, source_area: str | None, area: str | None) -> tuple[str, s
     """The named areas, or else the largest that are recorded whole just before the test."""
     panel = case.panel
     recent = panel.counts[: case.cut][-SHORT[panel.every] :]
-    usable = np.isfinite(recent).sum(axis=0) >= 8
+    usable = np.isfinite(recent).sum(axis=0) >= _FEWEST_RECENT
     order = np.argsort(-np.nansum(recent, axis=0), kind="stable")
     ranked = [panel.areas[number] for number in order if usable[number]]
     ranked.sort(key=lambda name: name == UNKNOWN)

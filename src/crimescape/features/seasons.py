@@ -75,11 +75,7 @@ def calendar_groups(edges: Days, *, monthly: bool) -> list[tuple[Floats, float]]
         (tally((since_easter + 6) // 7, 2) / 7, 0.01),
     ]
     if monthly:
-        return [
-            *common,
-            (tally(month, 12) / lengths[:, None], 0.02),
-            (tally(weekday, 7) - lengths[:, None] / 7, 0.003),
-        ]
+        return [*common, (tally(month, 12) / lengths[:, None], 0.02)]
     dates, days_of_month = tally(month * 31 + day, _DATES), tally(day, 31)
     on_weekdays = tally(np.where(weekday < 5, month * 31 + day, -1), _DATES)
     return [

@@ -129,10 +129,11 @@ class TrendReport:
 
     def _tiles(self) -> list[tuple[str, str]]:
         every, (expected, low, high) = self.outcome.panel.every, self._next()
-        tiles = [(expected, f"expected next {every}"), (f"{low}\N{EN DASH}{high}", "80% interval")]
+        tiles = [(expected, f"expected next {every}; 80% interval {low} to {high}")]
         if scores := self._scores:
+            part = ", ".join(self.outcome.labels.columns)
             tiles += [
-                (phrases.about(scores["mae"]), f"mean error for one area and {every}"),
+                (phrases.about(scores["mae"]), f"mean error for one {part} and {every}"),
                 (f"{scores['coverage']:.0%}", "of tested counts were in their interval"),
             ]
         return tiles
@@ -186,6 +187,7 @@ class TrendReport:
     def _chart(self, series: int, *, large: bool = False) -> Figure:
         outcome, panel = self.outcome, self.outcome.panel
         start = max(len(panel) - _SHOWN_YEARS[panel.every] * panel.per_year * (1 + large), 0)
+        start += int(np.isfinite(panel.counts[start:]).any(axis=1).argmax())
         first = max(start, outcome.tested)
         forecast, low, high = (
             np.append(each[first - outcome.tested : -1, 0, series], each[-1, :, series])
@@ -244,7 +246,9 @@ class TrendReport:
             rows = labels.filter(pl.col(kind) != ALL, **totals)
             if len(rows) < 2:
                 continue
-            shown = rows.top_k(MOST_CHARTS, by=["size", "series"]).sort("series")
+            if len(rows) > MOST_CHARTS:
+                rows = rows.sort("size", descending=True, maintain_order=True)
+            shown = rows.head(MOST_CHARTS)
             figures = {name: self._chart(n) for n, name in shown.select("series", kind).rows()}
             blocks: list[Block] = [self._series_table(rows.select(kind, *totals)), Gallery(figures)]
             if len(shown) < len(rows):

@@ -19,7 +19,8 @@ from crimescape.trends.task import Facts, Settings, Weights, is_worse, validatio
 
 _COVARIATE_SPREAD = 0.03
 _OWN_SEASON_SPREAD = 0.02
-_LEVEL_HALF_LIFE = {"week": 3, "month": 1}
+_LEVEL_HALF_LIFE = {"week": 3, "month": 1.5}
+_CALENDAR_HALF_LIFE = {"week": np.inf, "month": 72}  # single dates need every year they can get
 _SHARE_HALF_LIFE = {"week": 12, "month": 3}
 
 
@@ -103,7 +104,7 @@ def untaught_weights(panel: Panel, _settings: Settings) -> Weights:
     groups = calendar_groups(panel.head(0).edges(1), monthly=panel.monthly)
     return {
         "calendar": np.zeros(sum(columns.shape[1] for columns, _ in groups)),
-        "city": CITY.weights(panel.monthly),
+        "city": CITY[panel.every].weights(panel.monthly),
         "shares": SHARES.weights(panel.monthly),
     }
 
@@ -134,7 +135,7 @@ def _fit(panel: Panel, settings: Settings, taught: Weights | None) -> Auto:
 
 
 def _city_rates(panel: Panel, city: City, season: Floats) -> Rates:
-    return Rates(city.total, city.part * season[: len(panel)], panel.monthly, CITY)
+    return Rates(city.total, city.part * season[: len(panel)], panel.monthly, CITY[panel.every])
 
 
 def _share_rates(panel: Panel, city: City, own: Floats) -> Rates:
@@ -173,6 +174,8 @@ def _fit_calendar(panel: Panel, city: City, start: Floats, frozen: bool) -> Floa
     # A level from before a gap says little about the period after it.
     rows = rows[1:][np.diff(np.flatnonzero(known)) <= 2]
     if len(rows):
+        say = 0.5 ** (np.arange(len(rows))[::-1, None] / _CALENDAR_HALF_LIFE[panel.every])
+        rows *= np.sqrt(say / say.mean())
         weights[-columns.shape[1] :] += shrunk_weights(
             rows[:, 1:],
             rows[:, 0],

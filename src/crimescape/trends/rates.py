@@ -34,7 +34,10 @@ class Prior:
         return np.outer(0.5 ** (weeks / 8), [0.0] * len(_HALF_LIVES) + list(self.fast))
 
 
-CITY = Prior((0.15, 0.25, 0.3, 0.2), 150, 50)
+CITY = {
+    "week": Prior((0.15, 0.25, 0.3, 0.2), 150, 50),
+    "month": Prior((0.1, 0.15, 0.25, 0.25), 75, 25),
+}
 SHARES = Prior((0, 0.1, 0.3, 0.3), 600, 150)
 
 
