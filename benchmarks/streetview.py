@@ -156,7 +156,10 @@ def upernet(data, work):
     """The default's architecture at full size. Its weights are random, so only its speed counts."""
     import transformers
 
-    backbone = transformers.ConvNextConfig(out_indices=[1, 2, 3, 4])
+    transformers.utils.logging.disable_progress_bar()
+    backbone = transformers.ConvNextConfig(
+        hidden_sizes=[96, 192, 384, 768], out_indices=[1, 2, 3, 4]
+    )
     config = transformers.UperNetConfig(backbone_config=backbone, num_labels=150)
     transformers.UperNetForSemanticSegmentation(config).save_pretrained(work / "upernet")
     on_one_core("UperNet's architecture", work / "upernet", real_photos(data)[:3], work)
@@ -174,15 +177,15 @@ def auto(data, work):
 
 
 def classify(data, work):
-    every, shares = stand_in(data, work, "chicago", 4000, seed=7)
+    every, shares = stand_in(data, work, "chicago", 2000, seed=7)
     files = {"places": work / "places.csv", "shares": work / "shares.csv"}
-    for count in (400, 4000):
+    for count in (200, 2000):
         every.head(count).write_csv(files["places"])
-        shares.gather_every(4000 // count).write_csv(files["shares"])
+        shares.gather_every(2000 // count).write_csv(files["shares"])
         theirs = with_cpu(
             lambda: peer("geopandas_classify.py", *files.values(), work / "theirs.geojson")
         )
-        size = f"{count:,} places, {len(shares) * count // 4000:,} images"
+        size = f"{count:,} places, {len(shares) * count // 2000:,} images"
         for model in ("forest", "auto"):
             options = [
                 f"--{name}={value}"
@@ -198,6 +201,7 @@ def classify(data, work):
 BENCHMARKS = {function.__name__: function for function in (head, segment, upernet, auto, classify)}
 
 if __name__ == "__main__":
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # or the peer's idle threads would count as work
     print("| Job | crimescape | Peer | Peer's cost | Speed-up |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[2:] or BENCHMARKS:

@@ -182,6 +182,14 @@ def test_mistakes_name_their_fix(options, message, town):
         crimescape.classify_places(**vars(town()), **options)
 
 
+def test_results_do_not_replace_the_file_of_places(town, write, tmp_path):
+    given = town()
+    path = write(text := given.places.write_csv(), "places.csv")
+    with pytest.raises(crimescape.InputError, match="another --out"):
+        crimescape.classify_places(places=path, shares=given.shares, out=tmp_path)
+    assert path.read_text() == text
+
+
 def test_the_study_has_the_paper_s_comparisons_and_resumes(
     town, few_trees, one_worker, tmp_path, monkeypatch
 ):

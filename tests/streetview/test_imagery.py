@@ -9,6 +9,8 @@ from datetime import datetime
 import polars as pl
 import pytest
 from helpers import SHARED, needs_shared_data
+from hypothesis import given
+from hypothesis import strategies as st
 
 import crimescape
 from crimescape.sources.street.photos import photos_in, read_photos
@@ -47,6 +49,18 @@ def test_unreadable_and_oversized_photos_are_skipped_and_counted(street, photos,
     assert result["coverage"]["label", "images"].rows() == [("high", 1), ("lower", 0)]
     assert "unknown, not lower" in repr(result)
     assert result["credits"]["photo"].to_list() == ["good.jpg"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@given(st.lists(st.tuples(st.integers(0, 200), st.integers(0, 255)), max_size=8))
+def test_a_photo_with_damaged_tags_is_read_or_counted(jpeg, tmp_path_factory, damage):
+    content = bytearray(jpeg(east=10, heading=90, taken="2025:05:01 10:00:11"))
+    for offset, value in damage:
+        content[offset] = value
+    (path := tmp_path_factory.getbasetemp() / "damaged.jpg").write_bytes(content)
+    found, skipped = read_photos(photos_in(path))
+    assert len(found) + skipped.total() == 1
+    assert found["lat"].is_between(-90, 90).all()
 
 
 def test_a_side_view_beats_one_along_the_road(street, photos, jpeg):

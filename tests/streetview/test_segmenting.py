@@ -94,8 +94,9 @@ def test_the_vistas_map_has_the_numbers_and_names_of_a_real_output():
     assert map_for(names).lookup(names).tolist() == map_for(65).lookup(65).tolist()
 
 
+@pytest.mark.parametrize("few", [0, 50])
 def test_an_interrupted_run_segments_nothing_twice(
-    photographed, by_colour, monkeypatch, one_worker
+    few, photographed, by_colour, monkeypatch, one_worker
 ):
     done, segment = [], Engine.segment
 
@@ -109,6 +110,7 @@ def test_an_interrupted_run_segments_nothing_twice(
     stopped = []
     monkeypatch.setattr(Engine, "segment", watched)
     monkeypatch.setattr(batches, "ROUND", 4)
+    monkeypatch.setattr(batches, "FEW", few)
     with pytest.raises(KeyboardInterrupt):
         crimescape.segment_imagery(workspace=photographed, **by_colour)
     assert stored_shares(Store(photographed)) is None
@@ -120,8 +122,12 @@ def test_an_interrupted_run_segments_nothing_twice(
     assert stored_shares(Store(photographed)).columns == ["lon", "lat", *CLASSES]
 
 
-def test_workers_segment_and_models_are_never_mixed(photographed, by_colour, write, tmp_path):
-    crimescape.segment_imagery(workspace=photographed, **by_colour)
+def test_workers_segment_and_models_are_never_mixed(
+    photographed, by_colour, write, tmp_path, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(batches, "FEW", 0)
+        crimescape.segment_imagery(workspace=photographed, **by_colour)
     for number in range(8):
         (tmp_path / f"photos/{number}.jpg").unlink()
     other = write("Label;Class\n0;Wall\n1;\n")
@@ -265,6 +271,8 @@ def test_a_hub_model_gives_what_plain_transformers_gives(architecture, tmp_path,
         scores = torch.tensordot(
             found.class_queries_logits[0].softmax(1)[:, :19], masks, ([0], [0])
         )
+    elif architecture == "upernet":
+        scores = torch.nn.functional.avg_pool2d(found.logits[0], 2)
     else:
         scores = found.logits[0]
     expected = scores.argmax(0).numpy()
@@ -279,7 +287,7 @@ def test_a_hub_model_gives_what_plain_transformers_gives(architecture, tmp_path,
 
 
 def test_a_head_learns_from_labelled_photos_and_can_then_segment(
-    tmp_path, photographed, one_worker
+    tmp_path, photographed, one_worker, torch
 ):
     hub = pytest.importorskip("transformers")
     config = hub.Dinov2Config(

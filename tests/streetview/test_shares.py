@@ -30,6 +30,17 @@ def test_shares_may_be_fractions_percentages_or_pixels(text, write):
     assert shares.rows() == [(9.1, 48.7, 0.625, 0, 0.375), (9.2, 48.8, 0.125, 0.125, 0.75)]
 
 
+def test_the_coordinates_show_whether_a_point_parts_thousands(write):
+    text = "lon;lat;road;sky\n9,1001;48,7001;2.250;750\n"
+    assert read_shares(rows_of(write(text)))[0]["road", "sky"].row(0) == (0.75, 0.25)
+
+
+def test_a_label_map_takes_numbers_as_a_spreadsheet_writes_them(write):
+    assert label_map_of(write("label,class\n1.0,Sky\n0.0,road\n")).lookup(2).tolist() == [0, 10]
+    with pytest.raises(crimescape.InputError, match="row 3: give every label a number"):
+        label_map_of(write("label,class\n1,sky\nnought,road\n"))
+
+
 @given(st.integers(0, 99), st.sampled_from([1, 100, 640 * 480]))
 def test_any_classes_come_back_as_fractions(seed, whole):
     values = np.random.default_rng(seed).dirichlet(np.ones(4), 5)

@@ -11,7 +11,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from crimescape.arrays import Bools, Floats
 from crimescape.learning.importance import Scorer
 
-TREES = 150
+TREES = 100
 FARTHEST = 4.0  # standard deviations; a rare class can otherwise outweigh all the rest
 MOST_FOR_KERNEL = 3000  # rows; its cost grows with their square
 

@@ -1,7 +1,8 @@
 """Score places with a model that saw neither them nor their images."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -115,7 +116,7 @@ def cross_validate(
     model: str, features: Floats, labels: Bools, folds: Sequence[Fold], seed: int
 ) -> Floats:
     scores = in_parallel(
-        lambda fold: fold_scores(model, features, labels, fold, seed), folds, "Cross-validating"
+        partial(fold_scores, model, features, labels, seed=seed), folds, "Cross-validating"
     )
     return gathered(folds, scores)
 
@@ -132,7 +133,7 @@ class Classified:
     tested: dict[str, Floats]  # by recipe, on those folds
     rates: pl.DataFrame  # by `model` and `split`, which always includes spatial blocks
     scores: Floats  # for every place with imagery
-    scorer: Scorer  # from all the labelled places
+    scorer: Callable[[], Scorer]  # from all the labelled places, fitted on first use
 
 
 def classify(
@@ -154,9 +155,11 @@ def classify(
         for name, by_model in tested.items()
         for model, scores in by_model.items()
     )
-    own, scorer = described[0], fit(recipe.model, described[0][known], high, seed)
-    scores = scorer(own)
+    own, scores = described[0], np.zeros(len(known))
+    scorer = cache(partial(fit, recipe.model, own[known], high, seed))
     scores[known] = tested[split][recipe.name]
+    if not known.all():
+        scores[~known] = scorer()(own[~known])
     return Classified(
         recipes, own[known], high, split, splits[split], tested[split], table, scores, scorer
     )

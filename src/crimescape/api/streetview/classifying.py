@@ -12,6 +12,7 @@ from crimescape.api.checks import one_of, require_between
 from crimescape.api.defaults import MODEL, SEED, WORKSPACE
 from crimescape.api.result import Result
 from crimescape.api.streetview import regions
+from crimescape.api.streetview.inputs import require_spared
 from crimescape.api.streetview.overlays import SHOWN, stored_overlays
 from crimescape.api.streetview.regions import Loaded
 from crimescape.api.streetview.survey import base_map, step_result
@@ -86,6 +87,7 @@ def classify_places(
         one_of("--split", split, ("blocks", "random")),
     )
     check_blocks(block, buffer)
+    require_spared(out, ("places", "scores", "classes", "grid"), places, shares, score)
     require_between("--grid", grid, 20, 5000)
     loaded = regions.load_region(
         workspace, places, shares, score=score, radius=radius, label_map=label_map, crs=crs
@@ -103,7 +105,7 @@ def classify_places(
     found = scoring.classify(recipe, region, blocks, split, seed)
     rows = regions.scored(region, found.scores)
     rows.insert_column(rows.get_column_index("score"), _fold_column(region, found.folds))
-    cells = None if squares is None else _scored_grid(region, recipe, found.scorer, squares)
+    cells = None if squares is None else _scored_grid(region, recipe, found.scorer(), squares)
     transfers = regions.transfer_tables(found.recipes, region, found.rates, others, buffer, seed)
     means, difference = regions.differences(region, recipe.classes, found.features, seed)
     sections = [

@@ -1,6 +1,7 @@
 """What the user passed, as the things that the steps take."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,14 @@ def is_path(source: Any) -> bool:
 def named(source: Any) -> str | None:
     """For `run.json`."""
     return None if source is None else Path(source).name if is_path(source) else "data frame"
+
+
+def require_spared(out: Any, tables: Collection[str], *sources: Any) -> None:
+    """Refuse to write a table over the user's own file of that name."""
+    for path in (Path(source).resolve() for source in sources if is_path(source)):
+        in_the_way = out is not None and path.parent == Path(out).resolve()
+        if in_the_way and path.stem.lower() in tables:
+            raise InputError(f"The results would replace {path.name}. Give another --out.")
 
 
 def rows_of(source: Any) -> Rows:

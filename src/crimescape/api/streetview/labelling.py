@@ -14,7 +14,7 @@ from crimescape.api.reading import as_list, read_word_list
 from crimescape.api.result import Result
 from crimescape.api.selection import Selection
 from crimescape.api.streetview import defaults
-from crimescape.api.streetview.inputs import named, rows_of
+from crimescape.api.streetview.inputs import named, require_spared, rows_of
 from crimescape.api.streetview.survey import (
     LABEL_SCHEMA,
     RIDES,
@@ -85,6 +85,7 @@ def add_places(
     out: PathLike | None = None,
 ) -> Result:
     """Store places from a table of `lon`, `lat` and `label`. One with no label will be scored."""
+    require_spared(out, ("labels",), places)
     found = read_places(rows_of(places), crs, labelled=False)
     system_for(found)
     files = StreetStore(Store(workspace))
@@ -222,7 +223,8 @@ def label_zones(
     found = [pl.DataFrame(schema=LABEL_SCHEMA).select("lon", "lat", "label")]
     for label in (HIGH, LOWER):
         area = shapely.union_all(layer.shapes[table["label"].eq_missing(label).to_numpy()])
-        if not area.is_empty:
+        area = area if view.boundary is None else area & view.boundary
+        if area.area:
             spots = labels.random_spots(area, roads, count, seed, apart=radius)
             found.append(labels.labelled(spots, label, view.crs))
     _keep(files, "zones", places := pl.concat(found))

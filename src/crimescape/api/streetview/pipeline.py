@@ -10,6 +10,7 @@ from crimescape.api.result import Result, check_folder
 from crimescape.api.streetview import labelling
 from crimescape.api.streetview.classifying import check_blocks, check_model, classify_places
 from crimescape.api.streetview.imagery import fetch_imagery, sample_streets
+from crimescape.api.streetview.inputs import require_spared
 from crimescape.api.streetview.rides import label_ride
 from crimescape.api.streetview.segmenting import choose_segmenter, segment_imagery
 from crimescape.api.streetview.study import study_streetview
@@ -60,6 +61,7 @@ def run_streetview(
     """
     check_model(model, None, None)
     check_blocks(block, buffer)
+    require_spared(out, ("places", "scores", "classes"), places)
     if (transcript is None) != (track is None):
         raise InputError("Give --transcript and --track together.")
     files, has_sources = StreetStore(Store(workspace)), bool(as_list(photos) or as_list(source))

@@ -70,7 +70,7 @@ def load_region(
     """From the files that are given, and for the rest from the workspace."""
     require_between("--radius", radius, 10, 2000)
     if places is not None and shares is not None:
-        survey, name, usual = None, Path(str(named(places))).stem, defaults.RADIUS
+        survey, name, usual = None, str(named(places)), defaults.RADIUS
     elif Store(workspace).exists:
         survey = Survey.of(workspace)
         name, usual = survey.name, survey.sampling["radius"]

@@ -15,12 +15,13 @@ from crimescape.api.streetview.inputs import label_map_of, named
 from crimescape.api.streetview.overlays import SHOWN
 from crimescape.api.streetview.segmenting import DEVICES
 from crimescape.api.streetview.survey import skipped_sentence, step_result
-from crimescape.errors import InputError, TooLittleDataError
+from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.reports import phrases
 from crimescape.reports.files import replacing
 from crimescape.reports.page import Columns, Page, Section, Table
 from crimescape.reports.street.overlays import SIZE, Overlay, overlay_sections
 from crimescape.sources.files import PathLike
+from crimescape.sources.street.classes import LABEL_COUNTS
 from crimescape.streetview.vision import runners
 from crimescape.streetview.vision.engine import Engine
 from crimescape.streetview.vision.examples import Example, find_examples
@@ -72,7 +73,10 @@ def train_segmenter(
     on_cpu = one_of("--device", device, DEVICES) == "cpu"
     path, labels, shape = check_folder(out) / FILE_NAME, label_map_of(label_map), parse_size(size)
     if labels is None or shape is None:
-        raise InputError("Give --label-map and --size, which say what the labels are and how fine.")
+        raise InputError(
+            "Give --label-map, to say what the numbers in the label images mean: one of "
+            f"{listing(LABEL_COUNTS)}, or a table of `label` and `class`."
+        )
     if path.exists():
         raise InputError(f"{path} exists, and shares may depend on it. Give another --out.")
     lookup = labels.lookup(256)

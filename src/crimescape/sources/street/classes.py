@@ -11,6 +11,7 @@ import polars as pl
 
 from crimescape.arrays import Ints
 from crimescape.errors import InputError, listing
+from crimescape.sources.numbers import read_numbers
 from crimescape.sources.street.rows import Rows
 from crimescape.sources.vocabulary import words
 
@@ -42,12 +43,16 @@ class LabelMap:
         labels = rows.text("^(label|id|index|number|name)$", needed="label")
         classes = rows.text("^class$", needed="class")
         targets: dict[int | str, int] = {}
-        for label, name in zip(labels, classes, strict=True):
-            if name and class_key(name) not in CLASSES:
-                raise InputError(f"{rows.name}: {name!r} is not among {listing(CLASSES)}.")
-            if label and name:
-                key = int(label) if label.isdecimal() else class_key(label)
-                targets[key] = CLASSES.index(class_key(name))
+        (numbers,) = read_numbers(labels)
+        for index, (label, number, name) in enumerate(zip(labels, numbers, classes, strict=True)):
+            if name is None:
+                continue
+            if class_key(name) not in CLASSES:
+                raise InputError(f"{rows.where(index)}: {name!r} is not among {listing(CLASSES)}.")
+            if label is None or (number is None and numbers.count()):
+                raise InputError(f"{rows.where(index)}: give every label a number, or all a name.")
+            key = class_key(label) if number is None else int(number)
+            targets[key] = CLASSES.index(class_key(name))
         return cls(rows.name, targets)
 
     def lookup(self, labels: Sequence[str] | int) -> Ints:

@@ -1,6 +1,7 @@
 """Open image files that anyone may have made, within limits."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,5 +37,6 @@ def opened(source: Path | bytes) -> Iterator[Image.Image]:
         raise BadImageError(OVERSIZED) from None
     except (FileNotFoundError, PermissionError):
         raise BadImageError(MISSING) from None
-    except (OSError, SyntaxError, ValueError, EOFError):
+    # Damaged tags make Pillow fail in all of these ways.
+    except (OSError, SyntaxError, ValueError, EOFError, LookupError, TypeError, struct.error):
         raise BadImageError(UNREADABLE) from None

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from polars import selectors
 
 from crimescape.arrays import Floats
 from crimescape.errors import InputError, listing
@@ -80,7 +81,7 @@ def _class_columns(rows: Rows) -> dict[str, Floats]:
             f"{rows.name} needs a column of numbers for each class, such as 'road' and 'sky'. It "
             f"has {listing(rows.table.columns)}."
         )
-    if len(known) < 2:
+    if len(known := [name for name in known if name in numbers]) < 2:
         return numbers
     total = np.sum([numbers[name] for name in known], axis=0)
     whole = _whole(total[total > 0]) if total.any() else None
@@ -94,31 +95,31 @@ def _class_columns(rows: Rows) -> dict[str, Floats]:
 
 def _numbers(rows: Rows, names: list[str], known: list[str]) -> dict[str, Floats]:
     """The columns that hold numbers. A blank is a class that the image lacks."""
-    cells = {name: rows.cells[name] for name in names}
-    plain = {
-        name: values.cast(pl.Float64, strict=False).fill_nan(None)
-        for name, values in cells.items()
-        if values.dtype.is_numeric() or values.dtype == pl.String
-    }
-    written = {
-        name: as_text(cells[name]).str.strip_suffix("%").to_frame().select(clean_text(pl.first()))
-        for name, values in plain.items()
-        if values.null_count() > cells[name].null_count() or not values.is_finite().all()
-    }
-    texts = [frame.to_series() for frame in written.values()]
+    cells = rows.cells.select(names).select(selectors.numeric() | selectors.string())
+    numbers = cells.cast(pl.Float64, strict=False).fill_nan(None)
+    # The coordinates show the decimal mark, and so whether 1.250 is over a thousand.
+    position = rows.position_columns()
+    degrees = as_text(rows.cells[position.x].head(100)) if position else pl.Series([""])
+    with_commas = degrees.str.contains(r"^[^.]*\d,\d{4}").any()
+    texts = [
+        as_text(written).str.strip_suffix("%").to_frame().select(clean_text(pl.first())).to_series()
+        for written, read in zip(cells, numbers, strict=True)
+        if with_commas or read.is_finite().sum() < written.count()
+    ]
     # With a decimal comma, 0,125 would otherwise be read as a thousands separator.
-    small = any(text.str.contains(r"^0,\d").any() for text in texts)
-    for text, values in zip(texts, read_numbers(*texts, small=small), strict=True):
-        plain[text.name] = values
+    small = any(text.str.contains(r"^0[,.]\d").any() for text in texts)
+    found = numbers.to_dict()
+    for text, values in zip(texts, read_numbers(*texts, degrees, small=small), strict=False):
+        found[text.name] = values
         if len(spoilt := (text.is_not_null() & values.is_null()).arg_true()):
             if text.name in known:
                 raise InputError(
                     f"{rows.where(spoilt[0])}: {text[spoilt[0]][:40]!r} under {text.name!r} is "
                     "not a number."
                 )
-            del plain[text.name]
+            del found[text.name]
     return {
-        name: values.fill_null(0).to_numpy()
-        for name, values in plain.items()
-        if name in known or values.count()
+        name: each.fill_null(0).to_numpy()
+        for name, each in found.items()
+        if name in known or each.count()
     }

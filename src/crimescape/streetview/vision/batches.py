@@ -21,7 +21,7 @@ from crimescape.streetview.vision.engine import NOTHING_KNOWN, Engine, Outcome
 from crimescape.workspace.street_store import Ledger
 
 ROUND = 400  # photos between moves from the pool's small files into the ledger
-FEW = 8  # with no more photos than this, starting workers costs more than it saves
+FEW = 50  # with no more photos than this, starting workers costs more than it saves
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from crimescape.streetview.vision.segmenters import (
     Size,
     head_facts,
 )
+from crimescape.streetview.vision.upernet import QuickUperNet
 
 _PREDICT_MASKS = ("mask2former", "maskformer")
 
@@ -65,7 +66,8 @@ def load_network(segmenter: Segmenter) -> nn.Module:
         else hub.AutoModelForSemanticSegmentation
     )
     kind = "a semantic segmentation model"
-    return _HubScores(_pretrained(loader, segmenter.path, segmenter.name, kind)).eval()
+    model = _pretrained(loader, segmenter.path, segmenter.name, kind)
+    return (QuickUperNet if model.config.model_type == "upernet" else _HubScores)(model).eval()
 
 
 def load_backbone(folder: Path, name: str) -> PatchFeatures:
