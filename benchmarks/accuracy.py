@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from statistics import geometric_mean
 
+import false_alarms
 import geopandas
 import polars as pl
 import shapely
@@ -163,7 +164,38 @@ def forest(data, work):
         )
 
 
-MEASURES = {function.__name__: function for function in (hotspots, shifts, risk, forest)}
+def fusion(data, work):
+    """Each week's model is refitted every 13 weeks, from the history allowed."""
+    row("Town", "Offence", "History", "PAI", "Over the model on incidents alone")
+    cases = [("vancouver", towns.VANCOUVER, "8w", 52), ("newport", towns.SIX[:4], "2m", 10)]
+    for town, offences, short, periods in cases:
+        workspace = towns.build(data, work, town)
+        lender = towns.build(data, work, "cheltenham")
+        trials = {short: {"history": short}, "all": {}}
+        trials |= (
+            {f"{short}, with Cheltenham": {"history": short, "train_on": lender}}
+            if town == "newport"
+            else {}
+        )
+        for name, options in trials.items():
+            ratios = []
+            for offence in offences:
+                scores = crimescape.backtest_hotspots(
+                    workspace=workspace, category=offence, periods=periods, **options
+                )["scores"]
+                ratios.append(scores.filter(model="history_only")["ratio"].item())
+                row(town, offence, name, scores["pai"][0], ratios[-1])
+            row(town, "geometric mean", name, "", geometric_mean(ratios))
+
+
+def alerts(data, work):
+    for case, share in false_alarms.shares():
+        row(case, f"{share:.1%}")
+
+
+MEASURES = {
+    function.__name__: function for function in (hotspots, shifts, risk, forest, fusion, alerts)
+}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:

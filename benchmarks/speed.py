@@ -7,6 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import towns
+from scale import scale
+from serving import dashboard, load
+from statistics_peers import patterns
 from timing import HERE, call, median, peer, process, product, row
 
 import crimescape
@@ -181,7 +184,10 @@ def risk(data, work):
         )
 
 
-BENCHMARKS = {function.__name__: function for function in (ingest, hotspots, density, chart, risk)}
+BENCHMARKS = {
+    function.__name__: function
+    for function in (ingest, hotspots, density, chart, risk, dashboard, load, patterns, scale)
+}
 
 if __name__ == "__main__":
     print("| Job | crimescape | Peer | Peer's cost | Speed-up |\n|---|---|---|---|---|")

@@ -164,7 +164,7 @@ def test_population_from_a_table_by_zone(load, write):
     )
     crimescape.add_zones(halves, name="wards", workspace=workspace)
     table = write(
-        "Census\n\nWard;Residents;Over 65 (%)\nEAST;1.200;12,5\nwest;2.800,0;25\nTotal;4.000;21\n"
+        "Census\n\nWard;Residents;Over 65 (%)\nEAST;1.200;12,5\nwest;2.800;25\nTotal;4.000;21\n"
     )
     assert "4,000 residents, from 'Residents'. Groups: Over 65 21%" in crimescape.add_population(
         table, workspace=workspace

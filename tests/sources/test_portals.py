@@ -186,3 +186,12 @@ def test_police_uk_splits_large_areas_and_keeps_identical_rows(serve, ingest, st
     (synced,) = crimescape.sync_feeds(workspace=workspace)
     assert (synced.rows_added, synced.rows_known) == (12, 24)
     assert len(stored(category="Burglary")) == 30
+
+
+def test_filters_in_the_address_are_sent_or_refused(serve, ingest):
+    server = serve(Socrata())
+    url = f"{server.url}/resource/abcd-1234.json"
+    ingest(f"{url}?$where=year>2020&beat=O'Hare")
+    assert server.requests[-1].query["$where"] == "((year>2020) AND (beat = 'O''Hare'))"
+    with pytest.raises(InputError, match="cannot be synced"):
+        ingest(f"{url}?$q=theft")

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from crimescape.api import defaults
+from crimescape.api.backtest import scored_trial
 from crimescape.api.hotspot_job import BoxOptions, Job
 from crimescape.api.hotspots import describe_forecast
 from crimescape.api.lending import with_lesson
@@ -17,10 +18,9 @@ from crimescape.api.selection import Selection
 from crimescape.arrays import Floats
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.geo.area import polygon_of
-from crimescape.hotspots.backtest import run_backtest, testable_starts
+from crimescape.hotspots.backtest import testable_starts
 from crimescape.hotspots.forecast import Forecast, fit_forecaster
 from crimescape.hotspots.rotation import runs_up_to
-from crimescape.hotspots.scores import score_models
 from crimescape.learning.pool import repeatable
 from crimescape.progress import busy
 from crimescape.reports.audit import audit_page
@@ -58,8 +58,7 @@ def audit_exposure(
         raise TooLittleDataError(
             "Too little data: an audit needs at least one earlier period with complete records."
         )
-    trial = run_backtest(job.records, job.task, chosen.model, starts)
-    scores = score_models(trial.periods, trial.model, box_share=job.box_share, seed=chosen.seed)
+    trial, scores = scored_trial(job, starts)
     forecasts = [*trial.forecasts, current]
     exposure, residents = _exposure(population, forecasts, job)
     unbroken = _unbroken(forecasts)

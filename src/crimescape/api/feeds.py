@@ -1,6 +1,7 @@
 """Download a portal's incidents, keeping each tidy page so that a stopped download resumes."""
 
 import json
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ import polars as pl
 import xxhash
 
 from crimescape.api.checks import one_of
-from crimescape.errors import InputError, ServiceError
+from crimescape.errors import InputError, ServiceError, listing
 from crimescape.progress import counted
 from crimescape.sources.incidents import Batch, Reading, read_incidents
 from crimescape.sources.portals import arcgis, police_uk, socrata
@@ -24,6 +25,7 @@ from crimescape.workspace.layers import read_boundary
 from crimescape.workspace.store import Store, write_atomically
 
 PORTALS = ("socrata", "arcgis", "police-uk")
+_NO_FILTERS = {"where", "accessType", "app_token", "token", "bom", "format", "cacheBust"}
 Client = socrata.Socrata | arcgis.ArcGis | police_uk.PoliceUk
 
 
@@ -58,11 +60,10 @@ class Feed:
                 "That address is not a Socrata dataset, an ArcGIS layer or data.police.uk. Name "
                 "the kind with --portal, or download the file and import that."
             )
-        query = next(iter(options.get("$where", options.get("where", []))), None)
         return cls(
             f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}",
             parts.path.rstrip("/"),
-            query,
+            _filter_in(options, portal),
             portal,
         )
 
@@ -76,6 +77,30 @@ class Feed:
         return (socrata.Socrata if self.portal == "socrata" else arcgis.ArcGis)(
             self.origin, self.path, self.query
         )
+
+
+def _filter_in(options: dict[str, list[str]], portal: str) -> str | None:
+    """The address's filters as one condition. Ignoring one would import rows not asked for."""
+    if unknown := options.keys() & {
+        "$query",
+        "$q",
+        "geometry",
+        "objectIds",
+        "time",
+        "poly",
+        "lat",
+    } - ({"time", "lat"} if portal == "socrata" else set()):
+        raise InputError(
+            f"The address has {listing(unknown)}, which cannot be synced. Filter with `$where=` or "
+            "`where=` instead."
+        )
+    tests = options.get("$where", options.get("where", []))
+    if portal == "socrata":
+        columns = [
+            name for name in options if re.fullmatch(r"\w+", name) and name not in _NO_FILTERS
+        ]
+        tests += ["{} = '{}'".format(name, options[name][0].replace("'", "''")) for name in columns]
+    return " AND ".join(f"({test})" if len(tests) > 1 else test for test in tests) or None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Forecast hot spots, and backtest a model against the baselines."""
+"""Forecast hot spots."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from crimescape.api import defaults
+from crimescape.api.backtest import scored_trial
 from crimescape.api.filtering import RowFilters
 from crimescape.api.hotspot_job import BoxOptions, Job
 from crimescape.api.lending import forecast_without_records, with_lesson
@@ -15,29 +16,26 @@ from crimescape.api.reading import as_list
 from crimescape.api.result import Result, run_record
 from crimescape.api.selection import Selection
 from crimescape.arrays import Floats
-from crimescape.errors import InputError, TooLittleDataError
+from crimescape.errors import InputError
 from crimescape.features.calendar import DAY_NAMES
 from crimescape.geo.contours import Contour, contours
 from crimescape.geo.density import kernel_density
 from crimescape.geo.projection import LON_LAT, project
-from crimescape.hotspots.backtest import Trial, run_backtest, testable_starts
+from crimescape.hotspots.backtest import testable_starts
 from crimescape.hotspots.describe import (
     STREETS_NAMED,
     box_profiles,
-    box_table,
     busiest_hours,
     describe_boxes,
     priorities,
 )
 from crimescape.hotspots.forecast import FEWEST_INCIDENTS, Forecast, fit_forecaster
-from crimescape.hotspots.fusion import Fused
 from crimescape.hotspots.plain import YEAR, latest
-from crimescape.hotspots.scores import calibration, score_models
 from crimescape.hotspots.task import Past
 from crimescape.learning.pool import repeatable
 from crimescape.progress import busy
 from crimescape.reports import phrases
-from crimescape.reports.backtest import backtest_section, calibration_section, gain_tile, verdict
+from crimescape.reports.backtest import backtest_section, gain_tile, verdict
 from crimescape.reports.hotspot_study import features_section
 from crimescape.reports.hotspots import (
     boxes_section,
@@ -125,13 +123,13 @@ def forecast_hotspots(
         slots = {"rank": rank + 1, "weekday": np.array(DAY_NAMES)[weekday], "hour": hour}
         tables["profiles"] = pl.DataFrame({**slots, "incidents": profiles.ravel().round(3)})
     if starts:
-        trial, tables["scores"] = _backtest(job, starts)
+        trial, tables["scores"] = scored_trial(job, starts)
         lead += verdict(tables["scores"], job.task.horizon)
         tiles += gain_tile(tables["scores"])
         sections.append(backtest_section(trial, tables["scores"]))
     elif periods:
         lead.append("The records are too short to test this forecast, so treat it with care.")
-    if isinstance(forecaster.model, Fused) and forecaster.model.gains:
+    if job.task.ground and job.task.ground.sources:
         sections.append(signals_section(forecaster.model))
     if options.model == "chart":
         sections.append(features_section(forecaster.model.describe()))
@@ -196,106 +194,3 @@ def recent_heat(past: Past, job: Job) -> list[Contour]:
     # Wide enough to read on a map of the whole area.
     bandwidth = max(job.task.side * 0.75, np.sqrt(job.area.square_metres) / 120)
     return contours(kernel_density(seen.x, seen.y, bandwidth=bandwidth, weight=seen.target))
-
-
-def backtest_hotspots(
-    *,
-    workspace: PathLike = defaults.WORKSPACE,
-    category: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    as_of: str | date | None = None,
-    horizon: str | None = None,
-    box: float = defaults.BOX,
-    coverage: float = defaults.COVERAGE,
-    boxes: int | None = None,
-    per_zone: int | None = None,
-    zones: str | None = None,
-    history: str | None = None,
-    hours: str | None = None,
-    weekdays: str | None = None,
-    rotate: int | None = None,
-    history_only: bool = False,
-    train_on: PathLike | Sequence[PathLike] = (),
-    train_category: str | Sequence[str] = (),
-    model: str = defaults.MODEL,
-    bandwidth: float | str | None = None,
-    covariates: Any = None,
-    periods: int = defaults.PERIODS,
-    seed: int = defaults.SEED,
-    out: PathLike | None = None,
-) -> Result:
-    """Forecast each of the `periods` that end at `as_of`, and score the model and the baselines.
-
-    Tables: `scores`, `periods`, `calibration` and `boxes`. Layer: `boxes`, of every period.
-    """
-    options = BoxOptions.among(locals())
-    if periods < 1:
-        raise InputError("--periods must be at least 1.")
-    with busy("Loading"):
-        selection = Selection.of(View(workspace), category, where, as_of, zones)
-        job = Job.of(selection, options, selection.as_of)
-        starts = testable_starts(job.records, job.task, selection.as_of, periods)
-        if starts and (
-            job.area.derived or not job.task.shift.is_everything or options.model == "chart"
-        ):
-            job = Job.of(selection, options, starts[0])
-            starts = [
-                s
-                for s in testable_starts(job.records, job.task, selection.as_of, periods)
-                if s >= starts[0]
-            ]
-    if not starts:
-        raise TooLittleDataError(
-            f"Too little data: no complete {job.task.horizon} period before {selection.as_of} has "
-            "enough incidents before it. Add earlier records, or widen --category."
-        )
-    trial, scores = _backtest(with_lesson(job, starts[0]), starts)
-    warnings = list(selection.warnings)
-    if len(starts) < periods:
-        warnings.append(
-            f"Only {len(starts)} of the {periods} periods have complete records and a past to "
-            "forecast from."
-        )
-    ours = scores.row(0, named=True)
-    tiles = (
-        [
-            (f"{ours['pai']:.1f}", "PAI"),
-            (
-                phrases.percent(ours["hit_rate"]),
-                f"of incidents caught on {phrases.percent(ours['area_share'])} of the area",
-            ),
-        ]
-        if ours["incidents"]
-        else []
-    )
-    page = Page(
-        "Hot-spot backtest",
-        job.title,
-        phrases.period(starts[0], trial.forecasts[-1].end),
-        verdict(scores, job.task.horizon),
-        [backtest_section(trial, scores), calibration_section(trial), job.data_section()],
-        tiles + gain_tile(scores),
-        warnings,
-    )
-    table = box_table(trial.forecasts).with_columns(trial.boxes["actual"])
-    layer = Layer(
-        table,
-        np.concatenate([each.boxes.polygons() for each in trial.forecasts]),
-        selection.view.crs,
-    )
-    tables = {
-        "scores": scores,
-        "periods": trial.periods,
-        "calibration": calibration(trial.boxes),
-        "boxes": table,
-    }
-    return Result(
-        page, run_record("backtest", selection.view, job.settings(), seed), tables, {"boxes": layer}
-    ).save(out)
-
-
-def _backtest(job: Job, starts: list[date]) -> tuple[Trial, pl.DataFrame]:
-    trial = run_backtest(job.records, job.task, job.options.model, starts)
-    return trial, score_models(
-        trial.periods, trial.model, box_share=job.box_share, seed=job.task.seed
-    )

@@ -69,7 +69,7 @@ def _by_zone(sources: Any, store: Store) -> tuple[str, Layer]:
         for name in keys
     ]
     matched, _, column, zones = max(fits, key=lambda fit: fit[:2], default=(0, 0, "", None))
-    if zones is None or matched < len(rows) / 2:
+    if zones is None or matched < max(len(rows) / 2, 1):
         raise InputError(
             f"{tables[0].name} has no shapes, and no column that names the workspace's zones. "
             "Give polygons, or first run `crimescape add zones FILE`."

@@ -1,4 +1,4 @@
-"""Score places by their points of interest, and run the paper's study."""
+"""Score places by their points of interest."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 from crimescape.api import defaults
 from crimescape.api.checks import one_of, require_between
 from crimescape.api.reading import as_list
-from crimescape.api.result import VERSION, Result, check_folder, run_record
+from crimescape.api.result import Result, run_record
 from crimescape.api.surroundings import read_features
 from crimescape.api.towns import SHAPES, Layout, LoadedTown, choose_offences, load_towns
 from crimescape.errors import InputError, TooLittleDataError, listing
@@ -23,10 +23,8 @@ from crimescape.reports import phrases
 from crimescape.reports import risk as report
 from crimescape.reports.maps import BaseMap
 from crimescape.reports.page import Bullets, Page, Section
-from crimescape.reports.risk_study import study_lead, study_sections
 from crimescape.risk.evaluation import evaluate
 from crimescape.risk.scoring import MODELS, Recipe, Scored, cross_validate, transfer
-from crimescape.risk.study import run_study
 from crimescape.risk.towns import Town, common_classes
 from crimescape.sources.files import PathLike
 from crimescape.sources.map_features import FeatureOptions, read_pois
@@ -73,7 +71,7 @@ def score_risk(
     town, teachers = target.town, [each.town for each in lenders]
     names = choose_offences(lenders or [target], layout.category)
     classes, unshared = common_classes([town, *teachers])
-    offences, warnings = _learnable(names, teachers or [town])
+    offences, warnings = learnable(names, teachers or [town])
     recipe = Recipe.of(model, offences, classes, teachers or [town], town, seed)
     changed, said = _what_if(target, classes, add_pois, remove_pois)
     folds = None
@@ -82,7 +80,7 @@ def score_risk(
             scored = transfer(recipe, teachers, town, what_if=changed)
         how = f"with a model from {phrases.joined([each.name for each in teachers])}"
     else:
-        folds = _folds(town, split, block, buffer, seed)
+        folds = folds_of(town, split, block, buffer, seed)
         scored = cross_validate(recipe, town, folds, what_if=changed)
         how = (
             f"on {block / 1000:g} km blocks that the model had not seen"
@@ -96,7 +94,7 @@ def score_risk(
     scores = evaluate(hot, by_name, counted)
     if split == "random" and not teachers:
         strict = cross_validate(
-            recipe, town, _folds(town, "blocks", block, buffer, seed), explain=False
+            recipe, town, folds_of(town, "blocks", block, buffer, seed), explain=False
         ).scores
         scores = scores.with_columns(
             blocks_auc=pl.Series([auc(town.hot(k), strict[:, i]) for i, k in enumerate(offences)])
@@ -129,7 +127,7 @@ def score_risk(
         sections.append(report.quality_section(scores, curves))
     if any(scored.importance.values()):
         sections.append(report.importance_section(importance))
-    sections.append(_data_section([target, *lenders], unshared))
+    sections.append(data_section([target, *lenders], unshared))
     title = phrases.some(list(names.values()))
     page = Page(
         "Risk from points of interest",
@@ -160,7 +158,7 @@ def score_risk(
     ).save(out)
 
 
-def _learnable(names: dict[str, str], teachers: Sequence[Town]) -> tuple[list[str], list[str]]:
+def learnable(names: dict[str, str], teachers: Sequence[Town]) -> tuple[list[str], list[str]]:
     """The offences with hot cells to learn from, and a warning for the others."""
     for town in teachers:
         if len(town.cells) < FEWEST_CELLS:
@@ -176,7 +174,7 @@ def _learnable(names: dict[str, str], teachers: Sequence[Town]) -> tuple[list[st
     return offences, [f"{why}, so there is no score."] if len(offences) < len(names) else []
 
 
-def _folds(town: Town, split: str, block: float, buffer: float, seed: int) -> list[Fold]:
+def folds_of(town: Town, split: str, block: float, buffer: float, seed: int) -> list[Fold]:
     if split == "random":
         return random_folds(len(town.cells), seed=seed)
     folds = block_folds(town.cells.x, town.cells.y, block=block, buffer=buffer, seed=seed)
@@ -286,7 +284,7 @@ def _commonest_pois(town: Town) -> pl.Series:
     return pl.Series([by_cell.get(cell) for cell in range(len(town.cells))], dtype=pl.String)
 
 
-def _data_section(towns: Sequence[LoadedTown], unshared: dict[str, list[str]]) -> Section:
+def data_section(towns: Sequence[LoadedTown], unshared: dict[str, list[str]]) -> Section:
     notes = [
         f"{each.town.name}: {note}" if len(towns) > 1 else note
         for each in towns
@@ -302,75 +300,3 @@ def _data_section(towns: Sequence[LoadedTown], unshared: dict[str, list[str]]) -
         "more fully in some places than in others."
     )
     return Section("What was done to the data", [Bullets(notes)])
-
-
-def study_risk(
-    workspaces: PathLike | Sequence[PathLike] = defaults.WORKSPACE,
-    *,
-    category: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    as_of: str | date | None = None,
-    cell: float = defaults.CELL,
-    block: float = defaults.BLOCK,
-    repeats: int = defaults.REPEATS,
-    seed: int = defaults.SEED,
-    out: PathLike | None = None,
-) -> Result:
-    """The experiments of Cichosz (2020) on these towns. With `out`, a stopped run resumes there.
-
-    Tables: `sizes`, `auc`, `delong`, `attributes`, `reduction` and `transfer`.
-    """
-    require_between("--repeats", repeats, 1, 100)
-    require_between("--block", block, 100, 100_000)
-    layout = Layout(cell, "squares", None, as_list(category), as_list(where), as_of)
-    with busy("Loading"):
-        loaded = load_towns(as_list(workspaces), layout)
-    names = choose_offences(loaded, layout.category)
-    names = names if layout.category else dict(list(names.items())[: defaults.STUDY_OFFENCES])
-    offences, warnings = _learnable(names, [each.town for each in loaded])
-    towns = [
-        replace(
-            each.town,
-            counts={names.get(key, key): counts for key, counts in each.town.counts.items()},
-        )
-        for each in loaded
-    ]
-    for town in towns:
-        _folds(town, "blocks", block, 0, seed)
-    classes, unshared = common_classes(towns)
-    progress = None if out is None else check_folder(out) / ".progress"
-    findings = run_study(
-        towns,
-        [names[key] for key in offences],
-        classes,
-        repeats=repeats,
-        block=block,
-        seed=seed,
-        progress=progress,
-        version=VERSION,
-    )
-    subtitle = (
-        f"{len(classes)} shared classes of place, {cell:g} m cells, 10 folds repeated "
-        f"{phrases.counted(repeats, 'time')}"
-    )
-    sections = [*study_sections(findings), _data_section(loaded, unshared)]
-    page = Page(
-        "Points-of-interest study",
-        phrases.some([town.name for town in towns]),
-        subtitle,
-        study_lead(findings),
-        sections,
-        warnings=warnings,
-    )
-    versions = {each.town.name: each.view.store.version for each in loaded}
-    settings = {
-        **vars(layout),
-        "category": list(names.values()),
-        "block": block,
-        "repeats": repeats,
-    }
-    return Result(
-        page,
-        run_record("risk study", None, settings, seed, data_version=versions, classes=classes),
-        findings.tables,
-    ).save(out)

@@ -1,6 +1,8 @@
 """Located incidents in time order, arranged so that any past can be cut off cheaply."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -8,7 +10,9 @@ import polars as pl
 from crimescape.arrays import Floats, Ints
 from crimescape.features.calendar import Shift, Windows
 
-SITES_ALONG_A_BOX = 50
+# Sites along a box, and the most of that size. Busy spots show up early and get the finest, and
+# the cost stays bounded when millions of incidents all have different positions.
+SITE_SIZES = ((50, 250_000), (12, 100_000), (4, None))
 NEAR_SHIFT = 3  # hours either side
 
 
@@ -29,6 +33,23 @@ class Labels:
 
     def take(self, rows: slice | Ints) -> "Labels":
         return Labels(self.codes[rows], self.names)
+
+
+def _sites(incidents: pl.DataFrame, box: float) -> tuple[Ints, Ints]:
+    """Each site's first row, and each row's site."""
+    rows = incidents.select("x", "y").with_row_index()
+    opener = np.empty(len(rows), np.int32)
+    for along, most in SITE_SIZES:
+        column, line = ((pl.col(axis) * (along / box)).floor().cast(pl.Int64) for axis in "xy")
+        keys = rows.select(key=column * 2**32 + line)["key"]
+        head = keys if most is None else keys.head(4 * most)
+        first = head.arg_unique().sort().head(most or len(head))
+        found = keys.replace_strict(keys.gather(first), rows["index"].gather(first), default=None)
+        opener[rows["index"].filter(found.is_not_null())] = found.drop_nulls()
+        if (rows := rows.filter(found.is_null())).is_empty():
+            break
+    is_first = opener == np.arange(len(opener), dtype=np.int32)
+    return np.flatnonzero(is_first), (is_first.cumsum(dtype=np.int32) - 1)[opener]
 
 
 @dataclass(frozen=True)
@@ -62,10 +83,7 @@ class History:
         cls, incidents: pl.DataFrame, *, kinds: list[str], box: float, shift: Shift
     ) -> "History":
         """From rows in time order, with times, `x`, `y`, `count`, `target`, `zone` and `kinds`."""
-        spot = (pl.col("x", "y") * (SITES_ALONG_A_BOX / box)).floor().cast(pl.Int64)
-        key = incidents.select(spot).select(pl.col("x") * 2**32 + pl.col("y")).to_series()
-        first = key.arg_unique().sort()
-        numbers = pl.int_range(len(first), dtype=pl.Int32, eager=True)
+        first, site = _sites(incidents, box)
         x, y = incidents["x"].to_numpy(), incidents["y"].to_numpy()
         weight, offence = (
             incidents[name].cast(pl.Float32).to_numpy() for name in ("count", "target")
@@ -88,9 +106,9 @@ class History:
             if shift.has_hours
             else in_shift,
             kinds={name: Labels.of(incidents[name]) for name in kinds},
-            site=key.replace_strict(key.gather(first), numbers).cast(pl.Int32).to_numpy(),
-            site_x=x[first.to_numpy()],
-            site_y=y[first.to_numpy()],
+            site=site,
+            site_x=x[first],
+            site_y=y[first],
             site_zone=Labels.of(incidents["zone"].gather(first)),
         )
 
@@ -118,10 +136,17 @@ class History:
         return replace(self, target=self.offence, shift_day=self.day)
 
     def offences(self) -> "History":
-        return self._take(np.flatnonzero(self.offence))
+        return self._take(np.flatnonzero(self.offence > 0))
 
     def targets(self) -> "History":
-        return self._take(np.flatnonzero(self.target))
+        return self._targets
+
+    @cached_property
+    def _targets(self) -> "History":
+        return self._take(np.flatnonzero(self.target > 0))
+
+    def in_parts(self, rows: int) -> Iterator["History"]:
+        return (self._take(slice(start, start + rows)) for start in range(0, len(self), rows))
 
     def _take(self, rows: slice | Ints) -> "History":
         return replace(

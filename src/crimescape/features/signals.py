@@ -26,6 +26,7 @@ _LOCAL = (
     ("own", 56.0, 2.0),
     ("own", 182.0, 5.0),
 )
+_ROWS_AT_ONCE = 250_000
 _MOST_CELLS = 400  # along a side of the raster that surroundings are measured on
 
 RECORD, RECENT, OTHERS, SURROUNDINGS = "record", "recent", "others", "surroundings"
@@ -49,6 +50,17 @@ class Places:
         key = (column - column.min()) * (np.ptp(row) + 1) + row - row.min()
         _, first, of_site = np.unique(key, return_index=True, return_inverse=True)
         return cls(of_site, (column[first] + 0.5) * side, (row[first] + 0.5) * side)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Fading counts by place at day `origin`. The last row of `others` is every incident."""
+
+    origin: int
+    own: Floats
+    others: Floats
+    places: Floats
+    visits: Floats  # by site
 
 
 @dataclass(frozen=True)
@@ -82,65 +94,77 @@ class Signals:
         ]
         return cls(box, groups, [name for name, _ in named], [family for _, family in named])
 
-    def at(self, history: History, places: Places, origins: Sequence[int]) -> Iterator[Floats]:
+    def at(
+        self, history: History, places: Places, origins: Sequence[int], since: Totals | None = None
+    ) -> Iterator[Floats]:
         """For each day in rising order, signals by places, from the incidents before that day.
 
-        Each signal sums to one over the places, unless it is zero throughout.
+        Each signal sums to one over the places, unless it is zero throughout. `since` saves
+        counting the older incidents again.
         """
-        count = len(places.x)
-        own = np.zeros((len(OWN_HALF_LIVES), count), np.float32)
-        others = np.zeros((sum(len(g) + 1 for g in self.groups.values()), count), np.float32)
-        activity = np.zeros(count, np.float32)
-        visits = np.zeros(len(history.site_x))
-        known_places = np.zeros(count, np.float32)
-        surroundings = _Surroundings(places, self.box)
-        previous = None
+        totals, surroundings = since, _Surroundings(places, self.box)
         for origin in origins:
-            new = history.between(previous, origin)
-            elapsed, previous = origin - (origin if previous is None else previous), origin
-            place, targets = places.of_site[new.site], new.offences()
-            for row, days in zip(own, OWN_HALF_LIVES, strict=True):
-                row *= 0.5 ** (elapsed / days)
-                faded = targets.offence * _fading(origin - targets.day, days)
-                row += np.bincount(places.of_site[targets.site], faded, count)
-            fading = _fading(origin - new.day, LONG)
-            activity *= 0.5 ** (elapsed / LONG)
-            activity += np.bincount(place, new.weight * fading, count)
-            others *= 0.5 ** (elapsed / LONG)
-            self._add_others(others, new, place, (new.weight - new.offence) * fading)
-            # The square root makes this closer to a count of addresses than of incidents.
-            added = np.bincount(new.site, new.weight, len(visits))
-            sites = np.flatnonzero(added)
-            gain = np.sqrt(visits[sites] + added[sites]) - np.sqrt(visits[sites])
-            visits[sites] += added[sites]
-            known_places += np.bincount(places.of_site[sites], gain, count)
-            bases = {
-                "activity": activity,
-                "places": known_places,
-                "own": own[OWN_HALF_LIVES.index(LONG)],
-            }
+            totals = self.totals(history, places, origin, totals)
+            own = dict(zip(OWN_HALF_LIVES, totals.own, strict=True))
+            bases = {"activity": totals.others[-1], "places": totals.places, "own": own[LONG]}
             local = [
-                surroundings.scale(bases[base], own[OWN_HALF_LIVES.index(days)], reach)
-                for base, days, reach in _LOCAL
+                surroundings.scale(bases[base], own[days], reach) for base, days, reach in _LOCAL
             ]
-            signals = np.vstack([own, others, *local])
+            signals = np.vstack([totals.own, totals.others[:-1], *local])
             signals /= signals.sum(axis=1, keepdims=True).clip(min=1e-30)
             yield signals
 
-    def _add_others(self, others: Floats, new: History, place: Ints, weight: Floats) -> None:
-        first = 0
+    def totals(
+        self, history: History, places: Places, origin: int, since: Totals | None = None
+    ) -> Totals:
+        count, streams = len(places.x), sum(len(codes) + 1 for codes in self.groups.values()) + 1
+        own, others = (
+            np.zeros((rows, count), np.float32) for rows in (len(OWN_HALF_LIVES), streams)
+        )
+        known, visits = np.zeros(count, np.float32), np.zeros(len(history.site_x), np.float32)
+        if since is not None:
+            elapsed, old = origin - since.origin, slice(len(since.places))
+            kept = np.float32(0.5 ** (elapsed / np.array(OWN_HALF_LIVES)))
+            np.multiply(since.own, np.reshape(kept, (-1, 1)), own[:, old])
+            np.multiply(since.others, np.float32(0.5 ** (elapsed / LONG)), others[:, old])
+            known[old], visits[: len(since.visits)] = since.places, since.visits
+        new, before = (
+            history.between(None if since is None else since.origin, origin),
+            np.sqrt(visits),
+        )
+        targets = new.offences()
+        for row, days in zip(own, OWN_HALF_LIVES, strict=True):
+            np.add.at(
+                row,
+                places.of_site[targets.site],
+                targets.offence * _fading(origin - targets.day, days),
+            )
+        for part in new.in_parts(_ROWS_AT_ONCE):
+            self._add_others(
+                others, part, places.of_site[part.site], _fading(origin - part.day, LONG)
+            )
+            np.add.at(visits, part.site, part.weight)
+        # The square root makes this closer to a count of addresses than of incidents.
+        gain = np.sqrt(visits) - before
+        sites = np.flatnonzero(gain)
+        np.add.at(known, places.of_site[sites], gain[sites])
+        return Totals(origin, own, others, known, visits)
+
+    def _add_others(self, others: Floats, new: History, place: Ints, fading: Floats) -> None:
+        np.add.at(others[-1], place, new.weight * fading)
+        first, weight = 0, (new.weight - new.offence) * fading
         for kind, codes in self.groups.items():
             labels = new.kinds[kind]
             row = np.full(len(labels.names), first + len(codes))
             row[codes] = first + np.arange(len(codes))
-            np.add.at(others.reshape(-1), row[labels.codes] * others.shape[1] + place, weight)
+            np.add.at(others.reshape(-1), (row * others.shape[1])[labels.codes] + place, weight)
             first += len(codes) + 1
 
 
 def _fading(age: Ints, half_life: float) -> Floats:
     # Bounded below, since very small floats are slow.
-    halvings = age.astype(np.float32) / np.float32(half_life)
-    return np.asarray(np.exp2(-np.minimum(halvings, 40)))
+    halvings = np.minimum(np.arange(age.max(initial=0) + 1) / half_life, 40)
+    return np.asarray(np.exp2(-halvings).astype(np.float32)[age])
 
 
 class _Surroundings:

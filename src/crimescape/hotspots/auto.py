@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crimescape.arrays import Floats
-from crimescape.features.signals import Places, Signals
+from crimescape.features.signals import Places, Signals, Totals
 from crimescape.geo.placement import ANY_ANGLE, Points
 from crimescape.hotspots.shift_chance import ShiftChance, fit_shift_chance
 from crimescape.hotspots.task import Intensity, Past, Task
@@ -22,12 +22,14 @@ PRIOR_EVENTS = 8.0  # imagined incidents in favour of plain all-history counts
 class Mixture:
     signals: Signals
     weights: Floats
-    shift: ShiftChance | None = None
+    shift: ShiftChance | None
+    older: Totals | None  # of the incidents before any likely forecast, so they are counted once
     angles = ANY_ANGLE
 
     def predict(self, past: Past) -> Intensity:
         history = past.history
-        values = next(self.signals.at(history, Places.sites(history), [past.origin]))
+        older = self.older if self.older and self.older.origin <= past.origin else None
+        values = next(self.signals.at(history, Places.sites(history), [past.origin], older))
         families = np.array(self.signals.families)
         names = list(dict.fromkeys(self.signals.families))
         mixing = np.array([self.weights * (families == name) for name in names], np.float32)
@@ -84,7 +86,12 @@ def fit_auto(past: Past, task: Task) -> Mixture:
     if task.lesson and task.lesson.weights:
         prior += LENT_EVENTS * _lent_weights(signals, task.lesson.weights)
     weights = fit_mixture(np.vstack(rows), np.concatenate(counts), exposure, prior)
-    return Mixture(signals, weights, shift)
+    older = None
+    if past.start is None:
+        day = int(targets.day[-min(len(targets) // 2, 5000) or 0]) - 4 * window
+        if len(before := history.between(None, day)):
+            older = signals.totals(before, Places.sites(before), day)
+    return Mixture(signals, weights, shift, older)
 
 
 def _lent_weights(signals: Signals, lent: dict[str, float]) -> Floats:

@@ -119,14 +119,21 @@ def fit_sources(past: Past, ground: Ground, lent: Mapping[str, Floats]) -> dict[
     return coefficients
 
 
+def _room_for_new_spots(past: Past) -> float:
+    """From 0, when incidents keep to spots already on record, to 1 when nearly all are at new ones.
+
+    Those that are alone at their site tell how often the next will be (Good and Turing). Where a
+    publisher snaps positions to a few points, weight between those points only misplaces boxes.
+    """
+    history = past.history
+    alone = np.mean(np.bincount(history.site)[history.targets().site] == 1)
+    return float(np.interp(alone, (0.25, 0.85), (0, 1)))
+
+
 def fit_fused(past: Past, task: Task) -> Fused | Mixture:
     sites, ground = fit_auto(past, task), task.ground
-    days = past.history.targets().day
-    if (
-        ground is None
-        or not len(ground.spots)
-        or (not ground.sources and len(days) > THIN * task.boxes)
-    ):
+    is_thin, room = len(past.history.targets()) <= THIN * task.boxes, _room_for_new_spots(past)
+    if ground is None or not len(ground.spots) or not room or not (ground.sources or is_thin):
         return sites
     lent = task.lesson.coefficients if task.lesson else {}
     model = Fused(sites, task, ground, fit_sources(past, ground, lent), np.ones(1))
@@ -148,10 +155,11 @@ def fit_fused(past: Past, task: Task) -> Fused | Mixture:
     # What helped in another town is kept unless this town's own records speak against it.
     trusted = lent if task.lesson and task.lesson.on_map else {}
     kept = [name for name in gains if gains[name] > LEAST_GAIN * (-1 if name in trusted else 1)]
+    spread = room * fit([0, 1, *(2 + list(gains).index(name) for name in kept)])[0][1:]
     return replace(
         model,
         coefficients={name: model.coefficients[name] for name in kept},
-        weights=fit([0, 1, *(2 + list(gains).index(name) for name in kept)])[0],
+        weights=np.append(1 - spread.sum(), spread),
         gains={name: float(np.expm1(gain / max(counts.sum(), 1))) for name, gain in gains.items()},
     )
 

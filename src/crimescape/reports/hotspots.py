@@ -11,6 +11,7 @@ from crimescape.arrays import Floats
 from crimescape.geo.contours import Contour
 from crimescape.hotspots.forecast import Forecast
 from crimescape.hotspots.fusion import Fused
+from crimescape.hotspots.task import Fitted
 from crimescape.reports import phrases
 from crimescape.reports.charts import grid_paths
 from crimescape.reports.maps import BaseMap
@@ -152,7 +153,10 @@ def boxes_section(boxes: pl.DataFrame, profiles: Floats, *, monthly: bool) -> Se
     )
 
 
-def signals_section(model: Fused) -> Section:
+def signals_section(model: Fitted) -> Section:
+    if not isinstance(model, Fused):
+        why = "Nothing: most of these incidents happen at spots that the record already has."
+        return Section("What the map adds", [Text(why)])
     shares = model.describe()
     rows = [
         [name.capitalize(), f"{gain:+.1%}", f"{shares[name]:.0%}" if name in shares else "not used"]

@@ -16,6 +16,7 @@ _TOTAL = (
     r"^(total|all|all (usual )?(residents|people|persons|ages)|persons|people)( ?\d+)?$",
 )
 _SHARE = r"pct|perc|\bpc\b|\bpc?t\b|share|\bprop|\brate\b|anteil|porc|pourc"
+_THOUSANDS = r"^([1-9]\d{0,2}(\.\d{3})+|[^\d.]*\d{0,3})$"
 _NOT_PEOPLE = (
     r"\b(id|fid|objectid|geoid\w*|code|fips|year|tract|zone|ward|district|beat|no|number of zone"
     r"|x|y|lat|lon)\b|median|mean|average|\bavg\b|density|area|aland|awater|length|leng\b|\bsq"
@@ -47,9 +48,19 @@ def read_census(
     return column, total, members
 
 
+def _has_sign(column: pl.Series) -> bool:
+    return "%" in column.name or bool(as_text(column).str.contains("%").any())
+
+
+def _is_share(column: pl.Series) -> bool:
+    return _has_sign(column) or matches(column.name, _SHARE)
+
+
 def _numbers(column: pl.Series) -> pl.Series:
     """Census files mark what is unknown with a negative number."""
     bare = column if column.dtype.is_numeric() else as_text(column).str.strip_chars(" %")
+    if bare.dtype == pl.String and not _is_share(column) and bare.str.contains(_THOUSANDS).all():
+        bare = bare.str.replace_all(".", "", literal=True)  # people come whole: 12.500 is no 12.5
     numbers = read_numbers(bare)[0]
     return numbers.set(numbers.lt(0).fill_null(False), None)
 
@@ -66,11 +77,10 @@ def _total(numbers: dict[str, pl.Series]) -> str:
 
 
 def _head_counts(written: pl.Series, values: pl.Series, total: pl.Series) -> pl.Series | None:
-    has_sign = "%" in written.name or as_text(written).str.contains("%").any()
     is_whole = (values == values.round()).all()
-    if not has_sign and not is_whole and (values <= 1).all():
+    if not _has_sign(written) and not is_whole and (values <= 1).all():
         return values * total
-    if has_sign or matches(written.name, _SHARE):
+    if _is_share(written):
         return values / 100 * total if (values <= 100).all() else None
     return values if is_whole and (values <= total).all() else None
 

@@ -111,6 +111,8 @@ def _unzip(file: File, folder: Path) -> list[File]:
         if len(archive.infolist()) > MOST_ARCHIVE_MEMBERS:
             raise InputError(f"{file.name} holds over {MOST_ARCHIVE_MEMBERS:,} files. Split it.")
         _check_size(file, sum(member.file_size for member in archive.infolist()))
+        if any(member.header_offset < 0 for member in archive.infolist()):
+            raise zipfile.BadZipFile
         archive.extractall(folder)
     paths = readable_in(folder)
     if not paths:

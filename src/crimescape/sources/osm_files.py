@@ -51,7 +51,7 @@ def read_osm(
                 rows[item.type_str(), item.id] = {"osm_id": str(item.id), **found}
                 if not item.is_relation():
                     shapes[item.type_str(), item.id] = _shape(item, areas)
-    except RuntimeError:
+    except (RuntimeError, ValueError, osmium.InvalidLocationError):
         raise InputError(
             f"{file.name} is not a whole OpenStreetMap file. Download it again."
         ) from None

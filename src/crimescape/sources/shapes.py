@@ -65,6 +65,8 @@ def _opened(file: File) -> Iterator[tuple[Any, str]]:
     try:
         with warnings.catch_warnings(action="ignore"):  # GDAL's remarks can quote the rows
             yield pyogrio, _PREFIX.get(file.suffix, "") + str(file.path.resolve())
+    except ValueError:  # from decoding its text
+        raise InputError(f"{file.name} has text in the wrong encoding. Save it as UTF-8.") from None
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, OSError):
         raise unreadable from None
 
@@ -89,6 +91,7 @@ def read_layer(file: File, layer: str | None = None) -> Layer:
         )
     with _opened(file) as (gdal, path):
         meta, table = gdal.read_arrow(path, layer=next(iter(chosen), None), datetime_as_string=True)
+        table.validate(full=True)
     if meta["geometry_type"] is None:
         return Layer(pl.DataFrame(table), None, None)
     return _from_arrow(table, meta["geometry_name"] or "wkb_geometry", meta["crs"])

@@ -221,6 +221,7 @@ def _from_layer(layer: Layer, name: str, digest: Callable[[], str]) -> Table:
 def _from_parquet(file: File, digest: Callable[[], str]) -> Table:
     try:
         is_spatial = "geo" in pl.read_parquet_metadata(file.path)
+        pl.scan_parquet(file.path, glob=False).collect_schema()
     except pl.exceptions.PolarsError:
         raise InputError(f"{file.name} is not a whole Parquet file. Export it again.") from None
     if is_spatial:
