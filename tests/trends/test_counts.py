@@ -33,7 +33,9 @@ def read(source, **asked):
         CLEAN.replace("area,period,count", "unique_id,ds,y"),
         CLEAN.removeprefix("area,period,count\n"),
         CLEAN + "All,2024-01-01,1230\nAll,2024-01-08,1241\nAll,2024-01-15,1252\n",
-        "Week,North,South,Total\n2024-W01,1200,30,1230\n2024-W02,1210,31,1241\n2024-W03,1220,32,1252",
+        (
+            "Week,North,South,Total\n2024-W01,1200,30,1230\n2024-W02,1210,31,1241\n2024-W03,1220,32,1252"
+        ),
         "Year,Week,North,South\n2024,1,1200,30\n2024,2,1210,31\n2024,3,1220,32\n",
         "Week ending,North,South\n07/01/2024,1200,30\n14/01/2024,1210,31\n21/01/2024,1220,32\n",
     ],

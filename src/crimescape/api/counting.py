@@ -12,16 +12,14 @@ import numpy as np
 import polars as pl
 
 from crimescape.api.checks import one_of
-from crimescape.api.reading import as_list, read_table, unpacked
+from crimescape.api.reading import as_list, read_table
 from crimescape.api.selection import Selection
 from crimescape.arrays import Floats
 from crimescape.errors import InputError, TooLittleDataError, listing
-from crimescape.geo.projection import LON_LAT
 from crimescape.reports import phrases
 from crimescape.sources.counts import read_counts
 from crimescape.sources.offences import is_left_out
 from crimescape.sources.periods import read_dated
-from crimescape.sources.tables import Table
 from crimescape.sources.times import ORDERS, parse_date
 from crimescape.sources.where import keys_of
 from crimescape.trends.covariates import by_period, with_usual_values
@@ -32,18 +30,6 @@ from crimescape.workspace.zones import UNKNOWN, zone_of
 
 MOST_COVARIATES = 30
 FEWEST_PERIODS = 3
-
-
-class AreaView(View):
-    """Counting by recorded area needs no positions, and so no system of metres."""
-
-    @cached_property
-    def crs(self) -> str:
-        try:
-            return super().crs
-        except TooLittleDataError:
-            self.require_incidents()
-            return LON_LAT
 
 
 @dataclass(frozen=True)
@@ -112,8 +98,10 @@ def count(source: Any, asked: Asked, *, workspace: bool) -> Counted:
 
 
 def _from_workspace(folder: Any, asked: Asked) -> Counted:
-    view = AreaView(folder)
-    selection = Selection.of(view, asked.category, asked.where, asked.as_of, asked.zones)
+    view = View(folder)
+    selection = Selection.of(
+        view, asked.category, asked.where, asked.as_of, asked.zones, counting=True
+    )
     incidents = selection.rows.filter(pl.col("target") > 0)
     rows = (
         incidents.group_by(
@@ -144,17 +132,10 @@ def _left_out_note(categories: Sequence[str]) -> list[str]:
     return [note] if categories else []
 
 
-def _one_table(source: Any) -> Table:
-    with unpacked(source) as (found, _):
-        if len(found) > 1:
-            raise InputError(f"{len(found)} tables were given where one is read. Join them first.")
-        return read_table(source)
-
-
 def _from_table(source: Any, asked: Asked) -> Counted:
     if as_list(asked.where) or asked.zones:
         raise InputError("--where and --zones need a workspace. Leave them out with --counts.")
-    table = read_counts(_one_table(source), asked.columns, asked.date_order)
+    table = read_counts(read_table(source), asked.columns, asked.date_order)
     rows = table.rows.with_columns(pl.col("area", "category").fill_null(UNKNOWN))
     as_of = None if asked.as_of is None else parse_date(asked.as_of, "--as-of")
     tallies, notes, warnings = tally_table(
@@ -204,7 +185,7 @@ def with_covariates(
     edges, notes = panel.edges(horizon), []
     covariates: dict[str, Floats] = {}
     for source in as_list(sources):
-        dated = read_dated(_one_table(source), None, date_order and date_order.lower())
+        dated = read_dated(read_table(source), None, date_order and date_order.lower())
         numeric = [name for name in dated.rows.columns if dated.is_numeric(name)]
         columns = {name: dated.read_numbers(name).to_numpy() for name in numeric}
         # A constant beside real measures is a station's number or height, and not an event.

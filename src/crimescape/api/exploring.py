@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from crimescape.api import defaults
-from crimescape.api.counting import AreaView, distinct_names
+from crimescape.api.counting import distinct_names
 from crimescape.api.reading import as_list
 from crimescape.api.result import Result, run_record
 from crimescape.api.selection import Selection
@@ -18,6 +18,7 @@ from crimescape.reports.exploring import Explored, exploring_page
 from crimescape.sources.files import PathLike
 from crimescape.trends.profile import profiles
 from crimescape.trends.quality import find_faults
+from crimescape.workspace.view import View
 from crimescape.workspace.zones import zone_of
 
 _FINDINGS = {
@@ -47,8 +48,10 @@ def explore(
     names = distinct_names([Path(folder).resolve().name for folder in folders])
     cities, warnings, used = [], [], []
     for name, folder in counted(zip(names, folders, strict=True), "Exploring", len(folders)):
-        view = AreaView(folder)
-        selection = Selection.of(view, category, where, as_of, zones, also=view.categories)
+        view = View(folder)
+        selection = Selection.of(
+            view, category, where, as_of, zones, also=view.categories, counting=True
+        )
         rows = selection.rows.filter(pl.col("target") > 0)
         rows, coverage = rows.with_columns(zone_of(rows, selection.zones)), selection.coverage
         total = int(rows["target"].sum())

@@ -43,7 +43,11 @@ def unpacked(sources: Any) -> Iterator[tuple[list[Any], Path]]:
 
 def read_table(source: Any) -> Table:
     """One small file or data frame, read whole."""
-    with unpacked(source) as ((found, *_), scratch):
+    with unpacked(source) as ((found, *others), scratch):
+        if others:
+            raise InputError(
+                f"{len(others) + 1} tables were given where one is read. Join them first."
+            )
         table = open_table(found, scratch) if isinstance(found, File) else table_from_frame(found)
         rows = table.collect(lambda frame: frame.filter(~table.is_empty()))
     return Table(table.name, rows.lazy(), str, table.crs, table.has_header)

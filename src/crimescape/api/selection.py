@@ -77,7 +77,9 @@ class Selection:
         *,
         weight: str | None = None,
         also: Sequence[str] = (),
+        counting: bool = False,
     ) -> "Selection":
+        """`counting` is for counts by area, which need no positions."""
         day, warnings = date_of_analysis(view, as_of)
         return cls(
             view,
@@ -85,7 +87,7 @@ class Selection:
             as_list(where),
             day,
             find_coverage(view.daily, before=day),
-            read_zones(view.store, zones, view.crs),
+            view.counting_zones(zones) if counting else read_zones(view.store, zones, view.crs),
             warnings,
             weight and view.column(weight, "--weight"),
             also,

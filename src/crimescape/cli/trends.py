@@ -39,7 +39,7 @@ def _forecasting(
     ] = None,
     epochs: Annotated[
         int, Option(help="The most rounds of training.", rich_help_panel=_NETWORKS)
-    ] = 50,
+    ] = defaults.EPOCHS,
     date_order: Annotated[
         str | None,
         Option(metavar="mdy|dmy", help="For dates such as 01/02/2024.", rich_help_panel=_TABLE),
@@ -109,7 +109,7 @@ def trends(
             help="adam, sgd, rprop or nadam.",
             rich_help_panel=_NETWORKS,
         ),
-    ] = "adam",
+    ] = defaults.OPTIMISER,
     **options: Any,
 ) -> None:
     """Forecast weekly or monthly counts by area, and test the forecast on the past."""
@@ -134,6 +134,7 @@ def study(
     area: Annotated[
         str | None, _transfer("The area that learns. Default: the next largest.", metavar="NAME")
     ] = None,
+    cluster: o.Cluster = None,
     **options: Any,
 ) -> None:
     """Run the paper's experiments: six models, three optimisers, and transfer."""

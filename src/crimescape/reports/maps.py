@@ -147,7 +147,7 @@ class BaseMap:
 
     def heat(self, contours: Sequence[Contour], noun: str) -> list[Trace]:
         return [
-            self.filled(each.shape, colour + "b0", f"{each.share:.0%} of {noun}")
+            self.filled(each.shape, colour + "88", f"{each.share:.0%} of {noun}")
             for each, colour in zip(contours, HEAT, strict=False)
         ]
 
