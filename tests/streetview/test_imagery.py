@@ -150,6 +150,27 @@ def test_an_interrupted_run_fetches_nothing_twice(street, mapillary, image, jpeg
     assert b"SECRET" not in stored_bytes(street)
 
 
+def test_a_service_is_not_asked_about_points_that_are_covered(street, mapillary, photos, jpeg):
+    server = mapillary([], {})
+    folder = photos(**{f"p{n}": jpeg(east=10 + 20 * n) for n in range(20)})
+    crimescape.fetch_imagery(workspace=street, photos=folder, source="mapillary")
+    assert (len(views_of(street)), server.requests) == (20, [])
+    with pytest.raises(crimescape.TooLittleDataError, match="No photo was found"):
+        crimescape.fetch_imagery(workspace=street, source="mapillary", replace=True)
+    assert len(views_of(street)) == 20
+
+
+def test_with_no_streets_the_photos_are_the_points(workspace, located, photos, jpeg):
+    crimescape.add_places(located([0], [0]), workspace=workspace)
+    with pytest.raises(crimescape.TooLittleDataError, match="1 without a position"):
+        crimescape.fetch_imagery(workspace=workspace, photos=photos(nowhere=jpeg()))
+    folder = photos(**{f"p{east}": jpeg(east=east) for east in (1, 5, 10, 20, 300)})
+    assert (
+        crimescape.fetch_imagery(workspace=workspace, photos=folder)["coverage"]["images"].item()
+        == 2
+    )
+
+
 def test_a_wrong_token_is_named_but_not_shown(street, mapillary, monkeypatch, command):
     mapillary([], {})
     monkeypatch.setenv("MAPILLARY_TOKEN", "MLY|WRONG")

@@ -30,6 +30,13 @@ def test_shares_may_be_fractions_percentages_or_pixels(text, write):
     assert shares.rows() == [(9.1, 48.7, 0.625, 0, 0.375), (9.2, 48.8, 0.125, 0.125, 0.75)]
 
 
+def test_a_file_s_path_and_other_facts_are_not_classes(write):
+    text = "lon,lat,path,green,grey,elevation\n9.1,48.7,a.jpg,0.25,0.5,310\n"
+    shares, (note,) = read_shares(rows_of(write(text)))
+    assert shares.to_dicts() == [{"lon": 9.1, "lat": 48.7, "green": 0.25, "grey": 0.5}]
+    assert "'path', 'elevation'" in note
+
+
 def test_the_coordinates_show_whether_a_point_parts_thousands(write):
     text = "lon;lat;road;sky\n9,1001;48,7001;2.250;750\n"
     assert read_shares(rows_of(write(text)))[0]["road", "sky"].row(0) == (0.75, 0.25)

@@ -68,7 +68,7 @@ def _whole(totals: Floats) -> float | None:
 
 
 def _class_columns(rows: Rows) -> dict[str, Floats]:
-    """Columns with a known class's name, and others only if they fit in the same whole."""
+    """Known classes, or else fractions, and other columns only if they fit in the same whole."""
     position = rows.position_columns()
     names = [name for name in rows.table.columns if not position or name not in position.names]
     known = [name for name in names if any(m.knows([name]) for m in shipped_maps().values())]
@@ -82,6 +82,10 @@ def _class_columns(rows: Rows) -> dict[str, Floats]:
             f"has {listing(rows.table.columns)}."
         )
     if len(known := [name for name in known if name in numbers]) < 2:
+        known = [
+            name for name, values in numbers.items() if values.min() >= 0 and values.max() <= 1
+        ]
+    if len(known) < 2:
         return numbers
     total = np.sum([numbers[name] for name in known], axis=0)
     whole = _whole(total[total > 0]) if total.any() else None
@@ -112,7 +116,7 @@ def _numbers(rows: Rows, names: list[str], known: list[str]) -> dict[str, Floats
     for text, values in zip(texts, read_numbers(*texts, degrees, small=small), strict=False):
         found[text.name] = values
         if len(spoilt := (text.is_not_null() & values.is_null()).arg_true()):
-            if text.name in known:
+            if text.name in known and values.count():  # a `path` may be a file's
                 raise InputError(
                     f"{rows.where(spoilt[0])}: {text[spoilt[0]][:40]!r} under {text.name!r} is "
                     "not a number."
