@@ -32,4 +32,4 @@ def headings_along(points: Floats, longest_step: float) -> Floats:
     number = np.arange(len(stops))
     before = number - np.append(False, joined)[: len(stops)]
     after = number + np.append(joined, False)[: len(stops)]
-    return course(stops[before], stops[after])[0].take(np.cumsum(moved) - 1)
+    return np.asarray(course(stops[before], stops[after])[0][np.cumsum(moved) - 1])
