@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from crimescape.geo.area import derive_area, far_strays, polygon_of
 from crimescape.geo.projection import distance_between, utm_zone

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from crimescape.geo.boxes import Boxes
 from crimescape.geo.placement import ANY_ANGLE, UPRIGHT, Points, fill_grid, place_boxes

@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import shapely
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from crimescape.geo.streets import Streets
 from crimescape.patterns import knox

@@ -3,8 +3,7 @@ import json
 import polars as pl
 import pytest
 from helpers import CLEAN, SHARED, needs_shared_data
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from crimescape import InputError
 from crimescape.sources.offences import is_left_out

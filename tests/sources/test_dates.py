@@ -3,8 +3,7 @@ from datetime import date, datetime
 import polars as pl
 import pytest
 from helpers import incidents
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from crimescape import AmbiguousInputError, InputError
 from crimescape.sources.dates import parse_clock, parse_day, read_stamps

@@ -1,8 +1,7 @@
 import polars as pl
 import pytest
 from helpers import CLEAN
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from crimescape.sources.free_text import WordList, clean
 

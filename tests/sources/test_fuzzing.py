@@ -7,8 +7,7 @@ from datetime import date
 import polars as pl
 import pytest
 from helpers import CLEAN
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import crimescape
 from crimescape import CrimescapeError

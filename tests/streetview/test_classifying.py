@@ -5,8 +5,7 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pyproj import Geod
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA

@@ -9,8 +9,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 from helpers import SHARED, needs_shared_data
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import crimescape
 from crimescape.sources.street.photos import photos_in, read_photos

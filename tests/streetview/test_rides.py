@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import SHARED, needs_shared_data
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 import crimescape

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from helpers import SHARED, needs_shared_data
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pyproj import Geod
 
 import crimescape

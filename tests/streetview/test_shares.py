@@ -2,8 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import SHARED, needs_shared_data
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import crimescape
 from crimescape.api.streetview.inputs import label_map_of, rows_of

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import CITY_END, SHARED, incidents, needs_shared_data
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from hypothesis.extra.numpy import arrays
 from polars.testing import assert_frame_equal
 from sklearn import metrics

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from dateutil.easter import easter
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.stats import poisson
 
 from crimescape.features.seasons import calendar_digest, easter_sunday

@@ -7,8 +7,7 @@ from datetime import date, datetime, timedelta
 import polars as pl
 import pytest
 from helpers import incidents
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import crimescape
 from crimescape import AmbiguousInputError

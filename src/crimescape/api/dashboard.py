@@ -19,8 +19,7 @@ from crimescape.errors import InputError, TooLittleDataError
 from crimescape.live import tallies
 from crimescape.live.board import Board, Setting, layer_stamps
 from crimescape.live.filters import Filter, zones_named
-from crimescape.reports import dashboard as figures
-from crimescape.reports import phrases
+from crimescape.reports import dashboard as figures, phrases
 from crimescape.reports.maps import BaseMap
 from crimescape.sources.files import PathLike
 from crimescape.sources.incidents import KEPT_PREFIX

@@ -13,8 +13,7 @@ from crimescape.geo.projection import WEB_MERCATOR, project
 from crimescape.live import tallies
 from crimescape.live.board import Board
 from crimescape.live.filters import Filter
-from crimescape.reports import dashboard as figures
-from crimescape.reports import phrases
+from crimescape.reports import dashboard as figures, phrases
 from crimescape.reports.charts import week_chart
 from crimescape.reports.maps import BaseMap
 from crimescape.workspace.coverage import day_number

@@ -19,8 +19,7 @@ from crimescape.geo.cells import Cells, tile
 from crimescape.geo.streets import Streets
 from crimescape.patterns import concentration, emerging, gi_star, knox, segments
 from crimescape.progress import busy
-from crimescape.reports import patterns as said
-from crimescape.reports import phrases
+from crimescape.reports import patterns as said, phrases
 from crimescape.reports.maps import BaseMap
 from crimescape.reports.page import Bullets, Page, Section
 from crimescape.sources.files import PathLike

@@ -19,8 +19,7 @@ from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.learning.roc import auc, has_both, roc_curve
 from crimescape.learning.splits import Fold, block_folds, fold_numbers, random_folds
 from crimescape.progress import busy
-from crimescape.reports import phrases
-from crimescape.reports import risk as report
+from crimescape.reports import phrases, risk as report
 from crimescape.reports.maps import BaseMap
 from crimescape.reports.page import Bullets, Page, Section
 from crimescape.risk.evaluation import evaluate

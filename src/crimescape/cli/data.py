@@ -11,6 +11,7 @@ from typer import Argument, Option, Typer, confirm
 import crimescape
 from crimescape.cli import options as o
 from crimescape.cli.printing import say
+from crimescape.errors import listing
 
 app = Typer()
 
@@ -133,7 +134,7 @@ def words(
 def _describe(row: dict[str, Any]) -> str:
     from crimescape.api.importing import describe_counts
 
-    files = crimescape.errors.listing(row["files"], 2)
+    files = listing(row["files"], 2)
     return f"{row['number']}. {row['imported_at']}, {files}. {describe_counts(row)}"
 
 

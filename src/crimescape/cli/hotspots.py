@@ -25,9 +25,9 @@ def demo(
 ) -> None:
     """Run the main job on a simulated city."""
     if live:
-        from crimescape.server.running import serve
-
-        serve(workspace=workspace, port=port, simulated=True, coverage=0.02, seed=seed, say=say)
+        crimescape.serve(
+            workspace=workspace, port=port, simulated=True, coverage=0.02, seed=seed, say=say
+        )
     else:
         show(crimescape.demo(out=out, workspace=workspace, seed=seed), out)
 

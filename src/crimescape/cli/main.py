@@ -8,17 +8,18 @@ from typing import Annotated
 
 import typer
 
-from crimescape.cli import data, hotspots, risk, serving
+from crimescape.cli import data, hotspots, layers, risk, serving, streetview, trends, weekly
 from crimescape.cli.printing import say
 from crimescape.errors import CrimescapeError
 
+INTERRUPTED = 130
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # its tracebacks would print rows of the user's data
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (hotspots, risk, serving, data):
+for commands in (hotspots, weekly, risk, trends, streetview, serving, data, layers):
     app.add_typer(commands.app)
 
 
@@ -54,10 +55,23 @@ def main(arguments: list[str] | None = None) -> None:
     except CrimescapeError as error:
         say(f"Error: {error}", error=True)
         sys.exit(2)
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            say(
+                "Stopped. Each step is stored whole or not at all; run it again to go on.",
+                error=True,
+            )
+        raise
+    except MemoryError:
+        say("Error: Out of memory. Close other programs, or work on fewer incidents.", error=True)
+        sys.exit(2)
     except OSError as error:
         hint = (
             "Check that the disk has room, that you may use the folder, and that no other "
             "program has the file open."
         )
-        say(f"Error: {error}. {hint}", error=True)
+        cause = (
+            str(error).strip().rpartition("\x1b[0m")[2].strip()
+        )  # Delta's come as a coloured tree
+        say(f"Error: {cause}. {hint}", error=True)
         sys.exit(2)

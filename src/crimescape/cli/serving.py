@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Context, Option, Typer
 
+import crimescape
 from crimescape.api import defaults
 from crimescape.cli import options as o
 from crimescape.cli.printing import say
@@ -33,6 +34,4 @@ def serve(
     seed: o.Seed = defaults.SEED,
 ) -> None:
     """Run the live dashboard and its API."""
-    from crimescape.server.running import serve
-
-    serve(**{**context.params, "allow_host": allow_host or ()}, say=say)
+    crimescape.serve(**{**context.params, "allow_host": allow_host or ()}, say=say)

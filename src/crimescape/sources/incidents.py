@@ -10,8 +10,7 @@ import polars as pl
 
 from crimescape.errors import AmbiguousInputError, InputError, listing
 from crimescape.geo.projection import LON_LAT
-from crimescape.sources import times
-from crimescape.sources import vocabulary as v
+from crimescape.sources import times, vocabulary as v
 from crimescape.sources.columns import Columns, choose_columns
 from crimescape.sources.dates import DateOrder, order_evidence, prepare_stamps, written_days
 from crimescape.sources.delimited import OVERFLOW

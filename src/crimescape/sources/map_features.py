@@ -13,9 +13,7 @@ import shapely
 
 from crimescape.errors import InputError, listing
 from crimescape.geo.projection import LON_LAT
-from crimescape.sources import files
-from crimescape.sources import osm_classes as osm
-from crimescape.sources import vocabulary as v
+from crimescape.sources import files, osm_classes as osm, vocabulary as v
 from crimescape.sources.columns import position_columns
 from crimescape.sources.files import File
 from crimescape.sources.positions import read_positions
