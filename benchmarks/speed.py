@@ -1,5 +1,6 @@
 """Time crimescape beside its peers: `python benchmarks/speed.py DATA [NAME ...]`."""
 
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -184,9 +185,18 @@ def risk(data, work):
         )
 
 
+def trends(data, work):
+    subprocess.run([sys.executable, HERE / "trends.py", data, "peers", "training"], check=True)
+
+
+def streetview(data, work):
+    parts = ["segment", "upernet", "classify"]
+    subprocess.run([sys.executable, HERE / "streetview.py", data, *parts], check=True)
+
+
 BENCHMARKS = {
     function.__name__: function
-    for function in (ingest, hotspots, density, chart, risk, dashboard, load, patterns, scale)
+    for function in (ingest, hotspots, density, chart, risk, dashboard, load, patterns, trends, streetview, scale)
 }
 
 if __name__ == "__main__":
