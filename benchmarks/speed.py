@@ -196,7 +196,19 @@ def streetview(data, work):
 
 BENCHMARKS = {
     function.__name__: function
-    for function in (ingest, hotspots, density, chart, risk, dashboard, load, patterns, trends, streetview, scale)
+    for function in (
+        ingest,
+        hotspots,
+        density,
+        chart,
+        risk,
+        dashboard,
+        load,
+        patterns,
+        trends,
+        streetview,
+        scale,
+    )
 }
 
 if __name__ == "__main__":

@@ -19,8 +19,12 @@ from crimescape.workspace.street_shares import stored_shares
         "0,375;48,7;9,1;0,625;\n;;;;\n0,75;48,8;9,2;0,125;0,125\n",
         "id,lon,lat,heading,road,traffic light,sky\n"
         "7,9.1,48.7,90,62.5%,0%,37.5%\n8,9.2,48.8,0,12.5%,12.5%,75%\n",
-        "lon,lat,road,trafficLight,sky,Total\n9.1,48.7,5000,0,3000,8000\n9.2,48.8,100,100,600,800\n",
-        "lon,lat,road,traffic_light,sky,robberies\n9.1,48.7,0.625,0,0.375,3\n9.2,48.8,0.125,0.125,0.75,0\n",
+        (
+            "lon,lat,road,trafficLight,sky,Total\n9.1,48.7,5000,0,3000,8000\n9.2,48.8,100,100,600,800\n"
+        ),
+        (
+            "lon,lat,road,traffic_light,sky,robberies\n9.1,48.7,0.625,0,0.375,3\n9.2,48.8,0.125,0.125,0.75,0\n"
+        ),
     ],
 )
 def test_shares_may_be_fractions_percentages_or_pixels(text, write):

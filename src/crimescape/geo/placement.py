@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -11,7 +12,7 @@ from scipy.spatial import cKDTree
 from crimescape.arrays import Bools, Floats, Ints
 from crimescape.geo.boxes import Boxes, rotate
 
-STEPS = 16  # positions tried along each side of a box; a tile is one box wide
+STEPS = 16  # positions tried along each side of a box, a power of two; a tile is one box wide
 POOL = 2  # only the best box of each POOL x POOL positions is a candidate
 TILES_PER_BOX = 8  # tiles searched for each box wanted
 REPACK = 2  # every second angle is tried as a packing of its own
@@ -83,7 +84,9 @@ def fill_grid(points: Points, *, side: float, count: int, seed: int) -> tuple[Bo
     """Like `place_boxes`, but the boxes are cells of one fixed grid, as in a GIS fishnet."""
     points = points.take(points.weight > 0)
     group = np.zeros(len(points.x), int) if points.group is None else points.group
-    cells, cell = np.unique(_pack(points.x // side, points.y // side), return_inverse=True)
+    cells, cell = np.unique(
+        _pack(np.floor(points.x / side), np.floor(points.y / side)), return_inverse=True
+    )
     weights = coo_array((points.weight, (cell, group)), (len(cells), group.max(initial=0) + 1))
     owner = np.asarray(weights.argmax(axis=1), int).ravel() if len(cells) else group
     value = np.bincount(cell, points.weight, len(cells))
@@ -116,8 +119,9 @@ def _candidates(
     assert points.group is not None
     tiles = TILES_PER_BOX * count + 20
     parts = []
-    for group in np.unique(points.group):
-        own = _near_the_best(points.take(points.group == group), side, 2 * tiles)
+    order = np.argsort(points.group, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(points.group[order])) + 1):
+        group, own = points.group[rows[0]], _near_the_best(points.take(rows), side, 2 * tiles)
         floor = 0.0
         for angle in angles:
             x, y, value = _slide(own, side, angle, tiles, floor)
@@ -139,20 +143,34 @@ def _candidates(
 _BLOCK = np.array([[0, 1], [_ROW, _ROW + 1]])  # two tiles by two, from the south-west one
 
 
-def _best_blocks(tile_keys: Ints, weight: Floats, most: int) -> tuple[Ints, Floats]:
+def _tiles(column: Ints, row: Ints) -> tuple[Ints, Ints]:
+    """The keys of the tiles that hold points, in order, and each point's place among them."""
+    west, south, height = column.min(), row.min(), np.ptp(row) + 1
+    if (np.ptp(column) + 1) * height > 20 * len(column):
+        return np.unique(_pack(column, row), return_inverse=True)
+    # Counting on a small grid is several times quicker than sorting.
+    cell = (column - west) * height + (row - south)
+    is_occupied = np.bincount(cell) > 0
+    across, up = np.divmod(np.flatnonzero(is_occupied), height)
+    return _pack(across + west, up + south), (is_occupied.cumsum() - 1)[cell]
+
+
+def _best_blocks(occupied: Ints, weight: Floats, most: int) -> tuple[Ints, Floats]:
     """The heaviest blocks of four tiles, and their weights. Every upright box lies in a block."""
-    occupied, tile = np.unique(tile_keys, return_inverse=True)
     corners, corner = np.unique(occupied[:, None] - _BLOCK.ravel(), return_inverse=True)
-    total = np.bincount(corner.ravel(), np.repeat(np.bincount(tile, weight), 4))
+    total = np.bincount(corner.ravel(), np.repeat(weight, 4))
     best = np.argsort(-total)[:most]
     return corners[best], total[best].astype(float)
 
 
 def _near_the_best(points: Points, side: float, blocks: int) -> Points:
     """Only the points in the heaviest blocks, so that each angle has fewer to turn."""
-    keys = _pack(np.floor(points.x / side), np.floor(points.y / side))
-    corners, _ = _best_blocks(keys, points.weight, blocks)
-    return points.take(_position(np.unique(corners[:, None, None] + _BLOCK), keys) >= 0)
+    occupied, tile = _tiles(
+        *(np.floor(axis / side).astype(np.int64) for axis in (points.x, points.y))
+    )
+    corners, _ = _best_blocks(occupied, np.bincount(tile, points.weight).astype(float), blocks)
+    is_near = _position(np.unique(corners[:, None, None] + _BLOCK), occupied) >= 0
+    return points.take(np.flatnonzero(is_near[tile]))
 
 
 def _position(ordered: Ints, keys: Ints) -> Ints:
@@ -160,6 +178,7 @@ def _position(ordered: Ints, keys: Ints) -> Ints:
     return np.where(ordered[position] == keys, position, -1)
 
 
+@cache
 def _windows() -> Floats:
     """Row i picks, from two tiles, the cells of the box that starts at cell i."""
     window = 1 - 1e-3 * np.linspace(-1, 1, STEPS) ** 2  # among equals, centre the box
@@ -176,13 +195,15 @@ def _slide(
     step = side / STEPS
     u, v = rotate(points.x, points.y, -angle)
     column, row = np.floor(u / step).astype(np.int64), np.floor(v / step).astype(np.int64)
-    keys = _pack(column // STEPS, row // STEPS)
-    corners, total = _best_blocks(keys, points.weight, tiles)
+    occupied, tile = _tiles(column // STEPS, row // STEPS)
+    corners, total = _best_blocks(occupied, np.bincount(tile, points.weight).astype(float), tiles)
     corners = corners[total >= min(floor, total[0])]
 
     wanted, slot = np.unique(corners[:, None, None] + _BLOCK, return_inverse=True)
     raster = np.zeros((len(wanted) + 1, STEPS, STEPS), np.float32)  # the last tile takes the rest
-    cell = (_position(wanted, keys) * STEPS + column % STEPS) * STEPS + row % STEPS
+    cell = (_position(wanted, occupied)[tile] * STEPS + (column & STEPS - 1)) * STEPS + (
+        row & STEPS - 1
+    )
     np.add.at(raster.reshape(-1), cell, points.weight.astype(np.float32))
     patches = raster[slot.reshape(-1, 2, 2)].transpose(0, 1, 3, 2, 4)
     windows = _windows()

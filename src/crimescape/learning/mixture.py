@@ -14,6 +14,7 @@ def fit_mixture(signals: Floats, counts: Floats, exposure: Floats, prior: Floats
     rows, those with no count too. `prior` adds that many imagined events in favour of each signal,
     which pulls the weights towards its proportions until the data outweighs it.
     """
+    signals = signals.astype(float)  # or every product would convert it again
     usable = exposure + prior > 0
     weights = usable / usable.sum()
     for _ in range(_ROUNDS):
