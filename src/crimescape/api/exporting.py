@@ -52,7 +52,8 @@ def export_incidents(
         rows = rows.filter(pl.col("time") >= parse_date(start, "--from"))
     if end:
         rows = rows.filter(pl.col("time") < parse_date(end, "--to"))
-    table = filters.apply(view, rows, view.store.schema).sort("time", maintain_order=True)
+    columns = list(view.store.schema) if all_columns else [*COLUMNS, "count", *"xy" * bool(zones)]
+    table = filters.apply(view, rows, columns).sort("time", maintain_order=True)
     if table.is_empty() and view.store.files() and (start or end or filters.describe()):
         days = view.daily["day"]
         raise InputError(

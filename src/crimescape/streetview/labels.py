@@ -52,7 +52,9 @@ def incident_places(
     """
     sites = (
         incidents.group_by(column=pl.col("x") // SITE, row=pl.col("y") // SITE)
-        .agg(pl.col("x", "y").mean().round(2), pl.col("violent", "property").sum())
+        .agg(pl.col("violent", "property").sum())
+        # A site's centre, since the position of a lone incident must not outlast its erasure.
+        .with_columns(x=(pl.col("column") + 0.5) * SITE, y=(pl.col("row") + 0.5) * SITE)
         .sort("column", "row")
         .sample(fraction=1, shuffle=True, seed=seed)
     )
