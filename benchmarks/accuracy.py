@@ -188,13 +188,31 @@ def fusion(data, work):
             row(town, "geometric mean", name, "", geometric_mean(ratios))
 
 
+def no_records(data, work):
+    """Boxes from the other town's model and this town's map, scored on all this town's records."""
+    row("Town", "Learnt from", "Offence", "PAI")
+    for town, lender in (("cheltenham", "newport"), ("newport", "cheltenham")):
+        workspace, teacher = (towns.build(data, work, name) for name in (town, lender))
+        outline = geopandas.read_file(data / towns.FILES[town][1]).to_crs(4326).union_all()
+        for offence in towns.SIX[:4]:
+            options = {"workspace": workspace, "category": offence}
+            result = crimescape.forecast_hotspots(**options, train_on=teacher, as_of="2010-01-01")
+            boxes = result.to_geopandas().union_all()
+            points = crimescape.export_incidents(**options)["lon", "lat"].drop_nulls().to_numpy()
+            caught, every = (
+                shapely.contains_xy(each, *points.T).sum() for each in (boxes & outline, outline)
+            )
+            row(town, lender, offence, caught / every * outline.area / boxes.area)
+
+
 def alerts(data, work):
     for case, share in false_alarms.shares():
         row(case, f"{share:.1%}")
 
 
 MEASURES = {
-    function.__name__: function for function in (hotspots, shifts, risk, forest, fusion, alerts)
+    function.__name__: function
+    for function in (hotspots, shifts, risk, forest, fusion, no_records, alerts)
 }
 
 if __name__ == "__main__":

@@ -35,13 +35,16 @@ def knox_table(
     limits = np.asarray(distances, float) + _SLACK
     lag_band = np.searchsorted(days, np.arange(day.max() + 1))
     shape = len(limits), len(days) + 1
-    in_space, in_time = _partners_in_space(points, limits), _partners_in_time(day, days)
-    pairs = len(day) * (len(day) - 1) / 2
-    expected = np.outer(in_space.sum(axis=1), in_time.sum(axis=1)) / 4 / pairs
-    if expected.sum() > MOST_PAIRS:
+    in_time, step = _partners_in_time(day, days), len(day) // 5000 + 1
+    # Judged on a sample, since counting all the pairs is itself the slow part.
+    near_pairs = _partners_in_space(points[::step], limits[-1:]).sum() / 2 * step**2
+    if near_pairs * in_time.sum() / len(day) ** 2 > MOST_PAIRS:
         raise InputError(
             f"These bands hold over {MOST_PAIRS:,} pairs. Narrow --distances, --days or --history."
         )
+    in_space = _partners_in_space(points, limits)
+    pairs = len(day) * (len(day) - 1) / 2
+    expected = np.outer(in_space.sum(axis=1), in_time.sum(axis=1)) / 4 / pairs
     shuffles = in_space.sum() / 2 * permutations <= MOST_SHUFFLED and permutations > 0
     # With time as a third axis, only pairs that can count are found.
     stretched = np.column_stack([points, day * limits[-1] / (days[-1] + 0.5)])
