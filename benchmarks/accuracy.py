@@ -42,7 +42,7 @@ def hotspots(data, work):
         for offence in offences:
             scores = crimescape.backtest_hotspots(
                 workspace=towns.build(data, work, city), category=offence, as_of=end
-            )["scores"]
+            )["scores"].head(4)
             row(city, offence, *scores["pai"], scores["expected"][0] / scores["hits"][0])
             ratios.append(scores["ratio"][1:])
         row(
