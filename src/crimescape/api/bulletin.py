@@ -17,7 +17,6 @@ from crimescape.api.result import Result, run_record
 from crimescape.api.selection import Selection, date_of_analysis
 from crimescape.api.sheets import zone_sheets
 from crimescape.arrays import Floats
-from crimescape.compstat.series import ALL
 from crimescape.compstat.suppression import SMALLEST_SHOWN
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.features.calendar import week_of
@@ -31,7 +30,7 @@ from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.sources.where import keys_of
 from crimescape.workspace.groups import read_groups
-from crimescape.workspace.view import View
+from crimescape.workspace.view import ALL, View
 
 _KEY = (
     "▲ and ▼ mark the only changes that chance does not explain, allowing for the season and for "

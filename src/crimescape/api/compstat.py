@@ -10,12 +10,12 @@ import polars as pl
 from crimescape.api.filtering import RowFilters
 from crimescape.arrays import Bools, Ints
 from crimescape.compstat.lateness import measure_lateness
-from crimescape.compstat.series import ALL, Series
+from crimescape.compstat.series import Series
 from crimescape.compstat.suppression import hidden_cells
 from crimescape.compstat.table import YEARS, YTD, CompStat, Window
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.workspace.coverage import day_date, day_number, find_coverage
-from crimescape.workspace.view import View
+from crimescape.workspace.view import ALL, View
 from crimescape.workspace.zones import UNKNOWN, Zones, in_order, zone_of
 
 MOST_SERIES = 60_000

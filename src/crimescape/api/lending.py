@@ -17,7 +17,7 @@ from crimescape.geo.area import StudyArea
 from crimescape.geo.placement import ANY_ANGLE, place_boxes
 from crimescape.geo.projection import LON_LAT, project
 from crimescape.hotspots.describe import STREETS_NAMED, box_table, priorities
-from crimescape.hotspots.forecast import Forecast
+from crimescape.hotspots.forecast import Forecast, chance_of_none
 from crimescape.hotspots.lending import pooled, rates_from_the_map, teach
 from crimescape.hotspots.task import Lesson
 from crimescape.reports import phrases
@@ -105,7 +105,7 @@ def forecast_without_records(
     held = boxes.totals(rates.x, rates.y, rates.weight)
     order, days = np.argsort(-held, kind="stable"), (end - start).days
     boxes, expected = boxes.take(order), held[order] * days
-    chance = 1 - (1 + LENT_DISPERSION * expected) ** (-1 / LENT_DISPERSION)
+    chance = 1 - chance_of_none(expected, LENT_DISPERSION)
     forecast = Forecast(
         start, end, boxes, expected, chance, float(rates.weight.sum() * days), zone, {}
     )

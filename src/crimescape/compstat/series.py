@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from crimescape.arrays import Floats, Ints
-
-ALL = "all"
+from crimescape.workspace.view import ALL
 
 
 @dataclass(frozen=True)

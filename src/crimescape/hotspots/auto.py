@@ -66,7 +66,7 @@ def fit_auto(past: Past, task: Task) -> Mixture:
     cells = Places.cells(history, task.side)
     targets = history.targets()
     origins, window = training_origins(past, task.horizon.days)
-    boxes = task.boxes * (len(np.unique(history.site_zone.codes)) if task.per_zone else 1)
+    boxes = task.boxes_in_all(history)
     pilot = _pilot_weights(signals)
     rows, counts = [np.empty((0, len(pilot)), np.float32)], [np.empty(0)]
     exposure = np.zeros(len(pilot))

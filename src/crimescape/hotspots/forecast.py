@@ -73,13 +73,17 @@ class Forecaster:
             expected_total(past, day_number(end) - past.origin, self.task.shift),
         )
         expected = share[order] * total
-        # The negative binomial's chance of no incident.
-        none = (1 + self.dispersion * expected) ** (-1 / self.dispersion)
+        none = chance_of_none(expected, self.dispersion)
         x, y = intensity.points.x, intensity.points.y
         reasons = {
             name: boxes.totals(x, y, part) for name, part in intensity.reasons.items() if explain
         }
         return Forecast(start, end, boxes, expected, 1 - none, total, zone[order], reasons)
+
+
+def chance_of_none(expected: Floats, dispersion: float | Floats) -> Floats:
+    """Under a negative binomial."""
+    return np.asarray((1 + dispersion * expected) ** (-1 / dispersion))
 
 
 def choose_boxes(model: Fitted, intensity: Intensity, past: Past, task: Task) -> tuple[Boxes, Ints]:
@@ -160,6 +164,6 @@ def _rehearse(model: Fitted, past: Past, task: Task) -> tuple[float, float]:
 def _dispersion(actual: Floats, expected: Floats) -> float:
     """The value that best explains which boxes stayed empty, leaning to a mild one."""
     options = np.geomspace(0.01, 2, 24)
-    none = (1 + options[:, None] * expected) ** (-1 / options[:, None])
+    none = chance_of_none(expected, options[:, None])
     likelihood = np.log(np.where(actual > 0, 1 - none, none).clip(min=1e-9)).sum(axis=1)
     return float(options[np.argmax(likelihood - 0.5 * np.log(options / 0.15) ** 2)])

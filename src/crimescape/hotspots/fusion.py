@@ -173,7 +173,7 @@ def _held_out(
     cuts = sorted(
         {int(targets.day[-size * n]) for n in range(1, CHECKS + 1)} - {int(targets.day[0])}
     )
-    width = 2 + len(ground.sources)
+    width, boxes = 2 + len(ground.sources), task.boxes_in_all(past.history)
     rows: list[Floats] = [np.empty((0, width))]
     counts, exposure = [np.empty(0)], np.zeros(width)
     coarse = ground.grid.covering(ground.grid.bounds, task.side)
@@ -188,7 +188,6 @@ def _held_out(
             np.reshape(layers, (width, -1)),
             coarse.count(outcome.x, outcome.y, outcome.target).ravel(),
         )
-        boxes = task.boxes * (len(np.unique(past.history.site_zone.codes)) if task.per_zone else 1)
         importance = importance_of(values[0] + values[1:].mean(axis=0), boxes)
         exposure += values @ importance * count.sum()
         hit = np.flatnonzero(count * importance)

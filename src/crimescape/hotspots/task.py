@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Protocol
 
+import numpy as np
 import polars as pl
 
 from crimescape.arrays import Floats
@@ -47,6 +48,9 @@ class Task:
     covariates: dict[str, Floats] = field(default_factory=dict)  # for each site
     ground: Ground | None = None
     lesson: Lesson | None = None
+
+    def boxes_in_all(self, history: History) -> int:
+        return self.boxes * (len(np.unique(history.site_zone.codes)) if self.per_zone else 1)
 
     def history_only(self) -> "Task":
         return replace(self, ground=self.ground and replace(self.ground, sources={}), lesson=None)

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from crimescape.arrays import Floats
-from crimescape.compstat.series import ALL
 from crimescape.hotspots.forecast import Forecast
 from crimescape.reports import compstat, phrases
 from crimescape.reports.charts import week_chart
 from crimescape.reports.hotspots import busiest_group
 from crimescape.reports.maps import BaseMap
 from crimescape.reports.page import Block, Bullets, Columns, Figure, Gallery, Section, Table, Text
+from crimescape.workspace.view import ALL
 
 LINES = 37  # of alerts, categories and areas together, that fit on the first page
 ALERTS, FEWEST_CATEGORIES, BOXES = 5, 8, 8

@@ -15,6 +15,13 @@ ACCENT, INK, QUIET, RULE = "#0b5394", "#17212b", "#566270", "#dde2e7"
 PALETTE = (ACCENT, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c8c8c", "#000000")
 HEAT = ("#fff3c4", "#fedd8a", "#fdb863", "#f28c3c", "#d95f0e")
 FONT = {"family": "system-ui, Segoe UI, sans-serif", "size": 12, "color": INK}
+_NAMED_ROWS = {
+    "autorange": "reversed",
+    "type": "category",
+    "dtick": 1,
+    "showgrid": False,
+    "ticksuffix": " ",
+}
 
 
 def plain(text: object) -> str:
@@ -98,19 +105,12 @@ def ranked_bars(names: Iterable[Any], lengths: Any, description: str, axis: str)
         "x": values(lengths, 6),
         "marker": {"color": ACCENT},
     }
-    order = {
-        "autorange": "reversed",
-        "type": "category",
-        "dtick": 1,
-        "showgrid": False,
-        "ticksuffix": " ",
-    }
     return chart(
         [trace],
         description,
         x=axis,
         height=80 + 19 * len(labels),
-        yaxis=order,
+        yaxis=_NAMED_ROWS,
         xaxis={"showgrid": True},
         hovermode="closest",
     )
@@ -140,18 +140,11 @@ def heat_grid(
         "ygap": 1,
         "hovertemplate": f"%{{y}}, %{{x}}: %{{z}} {unit}<extra></extra>",
     }
-    rows = {
-        "autorange": "reversed",
-        "type": "category",
-        "dtick": 1,
-        "showgrid": False,
-        "ticksuffix": " ",
-    }
     return chart(
         [trace],
         description,
         height=230,
-        yaxis=rows,
+        yaxis=_NAMED_ROWS,
         hovermode="closest",
         margin={"l": 10, "r": 10, "t": 8, "b": 10},
     )

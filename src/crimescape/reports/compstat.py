@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from crimescape.compstat.series import ALL
 from crimescape.compstat.suppression import SMALLEST_SHOWN
 from crimescape.compstat.table import YTD
 from crimescape.reports import phrases
 from crimescape.reports.page import Table
+from crimescape.workspace.view import ALL
 
 WINDOWS = {"7d": "7 days", "28d": "28 days", "1m": "Month", "3m": "3 months", YTD: "Year to date"}
 _SPANS = {

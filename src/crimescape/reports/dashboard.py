@@ -7,7 +7,6 @@ import polars as pl
 import shapely
 
 from crimescape.arrays import Floats
-from crimescape.compstat.series import ALL
 from crimescape.features.calendar import DAY_NAMES
 from crimescape.live.tallies import Tallies
 from crimescape.reports import phrases
@@ -15,6 +14,7 @@ from crimescape.reports.charts import ACCENT, INK, Trace, chart, heat_grid, week
 from crimescape.reports.compstat import alert_sentences, lateness_note, wide_table
 from crimescape.reports.maps import BaseMap
 from crimescape.reports.page import Figure
+from crimescape.workspace.view import ALL
 
 WEEKDAY_BOXES = 10
 COMPSTAT_LINES = 40

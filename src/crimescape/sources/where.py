@@ -50,10 +50,6 @@ class Condition:
     def __str__(self) -> str:
         return f"{self.column}{self.operator}{self.value}"
 
-    @property
-    def is_about_dates(self) -> bool:
-        return self.operator in _ORDERINGS and bool(re.fullmatch(r"\d{4}-\d\d-\d\d", self.value))
-
     def test(self, values: pl.Expr, kind: pl.DataType) -> pl.Expr:
         if kind.is_temporal() and "~" not in self.operator:
             compare = {**_ORDERINGS, "=": operator.eq, "!=": operator.ne}[self.operator]

@@ -8,7 +8,7 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -163,16 +163,19 @@ class Store:
             yield
 
     @contextmanager
-    def downloading(self) -> Iterator[Path]:
-        """The cache folder, for one download at a time. Imports go on meanwhile."""
+    def claiming(self, name: str, busy: str) -> Iterator[Path]:
+        """A subfolder, for one long job at a time. Imports go on meanwhile."""
         with self.writing():
-            (cache := self.folder / "cache").mkdir(exist_ok=True)
+            (folder := self.folder / name).mkdir(exist_ok=True)
         try:
-            lock = filelock.FileLock(cache / ".lock").acquire(timeout=0)
+            lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
         except filelock.Timeout:
-            raise WorkspaceError(f"Another download into {self.folder} is running.") from None
+            raise WorkspaceError(busy) from None
         with lock:
-            yield cache
+            yield folder
+
+    def downloading(self) -> AbstractContextManager[Path]:
+        return self.claiming("cache", f"Another download into {self.folder} is running.")
 
     def _remove_uncommitted_files(self) -> None:
         """A file's name starts with the version it was written for; a killed write leaves some."""

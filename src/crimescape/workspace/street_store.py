@@ -4,11 +4,10 @@ import io
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
 import polars as pl
 
 from crimescape.errors import WorkspaceError
@@ -69,19 +68,10 @@ class StreetStore:
         table.write_parquet(content, metadata={_FACTS_KEY: json.dumps(facts)})
         write_atomically(self._path(name), content.getvalue())
 
-    @contextmanager
-    def working(self) -> Iterator[None]:
-        """One step at a time. Steps can take hours, so imports are not held up meanwhile."""
-        with self.store.writing():
-            self.folder.mkdir(exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.folder / ".lock").acquire(timeout=0)
-        except filelock.Timeout:
-            raise WorkspaceError(
-                f"Another streetview command is changing {self.store.folder}. Let it finish."
-            ) from None
-        with lock:
-            yield
+    def working(self) -> AbstractContextManager[Path]:
+        """One step at a time."""
+        busy = f"Another streetview command is changing {self.store.folder}. Let it finish."
+        return self.store.claiming(self.folder.name, busy)
 
     @contextmanager
     def ledger(self, kind: str) -> Iterator[Ledger]:

@@ -161,12 +161,13 @@ class View:
         for condition in map(Condition.parse, texts):
             column = self.column(condition.column, "--where")
             kind, rows = self.store.schema[column], self.store.scan()
-            values = rows.select(pl.col(column).unique().drop_nulls().sort()).collect().to_series()
-            is_text = kind == pl.String
-            tests.append(
-                condition.among(column, values) if is_text else condition.test(pl.col(column), kind)
-            )
+            distinct = rows.select(pl.col(column).unique().drop_nulls().sort())
+            if is_text := kind == pl.String:
+                tests.append(condition.among(column, distinct.collect().to_series()))
+            else:
+                tests.append(condition.test(pl.col(column), kind))
             if not rows.select(tests[-1].any()).collect().item():
+                values = distinct.collect().to_series()
                 has = (
                     listing(values)
                     if is_text or values.is_empty()

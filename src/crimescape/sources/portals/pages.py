@@ -1,8 +1,11 @@
-"""What every portal client gives: pages of raw rows, each with the place to resume from."""
+"""What every portal client gives: pages of raw rows, each with the place to resume from.
 
-from collections.abc import Iterator
+A client's `mark()` is JSON for the state of the data now, or None if changes cannot be asked for.
+Its `pages(since, resume)` are the rows changed since a mark, or all of them.
+"""
+
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import httpx
 
@@ -18,14 +21,6 @@ class Page:
 
     table: Table
     resume: Any
-
-
-class Portal(Protocol):
-    def mark(self) -> Any:
-        """JSON for the state of the data now; None if changes since then cannot be asked for."""
-
-    def pages(self, since: Any, resume: Any) -> Iterator[Page]:
-        """The rows changed since a mark, or all of them."""
 
 
 def parsed(response: httpx.Response, kind: type, service: str) -> Any:
