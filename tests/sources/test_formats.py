@@ -159,3 +159,10 @@ def test_an_archive_past_the_limit_is_refused(tmp_path, ingest, monkeypatch):
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(TEXT.encode()))
     with pytest.raises(InputError, match="unpacks to over"):
         ingest(tmp_path / "a.csv.gz")
+
+
+def test_a_second_sheet_is_not_taken_for_a_file_already_imported(ingest, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "years.xlsx") as book:
+        CLEAN[:1].write_excel(book, "first")
+        CLEAN[1:].write_excel(book, "second")
+    assert [ingest(path, sheet=name).rows_added for name in ("first", "second")] == [1, 3]

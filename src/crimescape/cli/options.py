@@ -193,7 +193,8 @@ def reading(
     y_column: YColumn = None,
     category_column: Annotated[str | None, column("The offence.")] = None,
     area_column: Annotated[str | None, column("The district or other area.")] = None,
-    id_column: Annotated[str | None, column("The publisher's id.")] = None,
+    id_column: Annotated[str | None, column("The publisher's id of a row.")] = None,
+    case_column: Annotated[str | None, column("The case number, which rows may share.")] = None,
     count_column: Annotated[str | None, column("How many incidents a row stands for.")] = None,
     location_type_column: Annotated[str | None, column("The kind of place.")] = None,
     text_column: Annotated[

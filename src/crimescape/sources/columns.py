@@ -8,13 +8,14 @@ import polars as pl
 from crimescape.errors import InputError, listing
 from crimescape.sources import vocabulary as v
 from crimescape.sources.free_text import WordList
+from crimescape.sources.id_columns import choose_ids
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.positions import PositionColumns, choose_position
 from crimescape.sources.tables import NotATableError, Table, as_text
 from crimescape.sources.time_columns import Moment, TimeColumns, choose_time
 
 MOMENTS: tuple[Moment, ...] = ("time", "end_time", "reported")
-LABELS = ("id", "location_type", "category", "area", "count", "street", "text")
+LABELS = ("id", "case", "location_type", "category", "area", "count", "street", "text")
 ROLES = (*MOMENTS, "x", "y", *LABELS)
 NO_COLUMN = "none"
 
@@ -64,6 +65,12 @@ def choose_columns(
         for role in LABELS
         if named.get(role, NO_COLUMN).lower() != NO_COLUMN
     }
+    if not {"id", "case"} <= set(named):
+        free = [name for name in table.columns if name not in {*taken, *labels.values()}]
+        ids = choose_ids(table, free, labels)
+        labels |= {role: name for role, name in ids.items() if role not in named}
+        if "id" not in labels and "case" not in named:
+            labels.pop("case", None)
     for role in _RULES:
         free = [name for name in table.columns if name not in {*taken, *labels.values()}]
         if role not in named and (found := choose_label(table.sample, free, role)):
@@ -144,16 +151,7 @@ def _is_count(values: pl.Series) -> bool:
     return (read_numbers(values)[0] % 1 == 0).sum() > 0.9 * len(values)
 
 
-def _is_id(values: pl.Series) -> bool:
-    # Excel turns long numbers into 2.02E+11, under which different incidents would be one.
-    return (
-        values.n_unique() > min(0.3 * len(values), len(values) - 9)
-        and not values.str.contains(r"^\d[.,]\d+E\+\d+$").any()
-    )
-
-
 _RULES: dict[str, tuple[Sequence[str], Callable[[pl.Series], bool]]] = {
-    "id": (v.ID, _is_id),
     "location_type": (v.LOCATION_TYPE, _is_label),
     "category": (v.CATEGORY, _is_category),
     "area": (v.AREA, lambda values: values.str.len_chars().sum() < 60 * len(values)),
@@ -174,7 +172,6 @@ def choose_label(sample: pl.DataFrame, names: Sequence[str], role: str) -> str |
         fitting.sort(
             key=lambda n: (len(values[n]) < len(sample) / 2, ranks[n], not _is_wording(values[n]))
         )
-    # A month of anti-social behaviour has no ids, and a coded offence is still a category.
+    # A coded offence is still a category.
     plain = [n for n in ranked if ranks[n] == 0 and role == "category"]
-    blank = [n for n in ranked if role == "id" and not len(values[n])]
-    return next(iter(fitting + plain + blank), None)
+    return next(iter(fitting + plain), None)

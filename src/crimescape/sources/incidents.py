@@ -174,6 +174,7 @@ def _load(table: Table, columns: Columns, conditions: Sequence[Condition]) -> pl
     varied = {
         *dates,
         columns.labels.get("id"),
+        columns.labels.get("case"),
         *(columns.position.names if columns.position else ()),
     }
     coded = [name for name in names if table.schema[name] == pl.String and name not in varied]
@@ -245,8 +246,8 @@ def _tidy_text(values: pl.Series) -> pl.Series:
 def _labels(raw: pl.DataFrame, columns: Columns) -> list[pl.Series]:
     labels = [per_value(raw[name], _tidy_text).alias(kept_name(name)) for name in columns.kept]
     for role, name in columns.labels.items():
-        if role == "id":
-            labels.append(tidy_ids(as_text(raw[name])))
+        if role in {"id", "case"}:
+            labels.append(tidy_ids(as_text(raw[name])).alias(role))
         elif role == "count":
             counts = per_value(raw[name], lambda texts: read_numbers(texts)[0])
             whole = (pl.first() % 1 == 0) & (pl.first().abs() <= MOST_IN_ONE_ROW)

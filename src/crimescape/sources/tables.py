@@ -143,6 +143,8 @@ def open_table(
         for path in [file.path, *_attribute_files(file)]:
             with path.open("rb") as stream:
                 whole.update(hashlib.file_digest(stream, xxhash.xxh3_128).digest())
+        if sheet is not None:
+            whole.update(sheet.lower().encode())
         return whole.hexdigest()
 
     if file.suffix in files.OSM:

@@ -5,7 +5,7 @@ Patterns apply to `words(name)`. Where a role has several, the earlier is the be
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 
@@ -25,6 +25,12 @@ def squashed(name: str) -> str:
 def rank(name: str, patterns: Sequence[str]) -> int | None:
     """The place of the first pattern that the name matches."""
     return next((i for i, pattern in enumerate(patterns) if re.search(pattern, words(name))), None)
+
+
+def ranked(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    """The names that match a pattern, the best first."""
+    ranks = {name: place for name in names if (place := rank(name, patterns)) is not None}
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def matches(name: str, pattern: str) -> bool:
@@ -93,14 +99,39 @@ AREA = (
     r"\b([lm]soa|lor|area|region|city|town|county)\b|tract"
     r"|municip|commune|gemeinde|post ?code|\bzip",
 )
-_RECORD = (
-    r"(incide?nt|crime|offen[cs]e|event|complaint|cmplnt|occurrence|case|report|dr|call|record|inc)"
-)
-ID = (
-    r"^(id|uid|guid|uuid|unique ?(id|key))$",
-    rf"^{_RECORD} ?(unique |report )?(id|number|num|no|nr|key|ref\w*)$",
+_NUMBER = r"(number|numbr|num|nbr|no|nr|ref\w*)"
+_KEY = r"(unique ?)?(id|uid|guid|key|identifier)"
+_SYSTEM = r"((cad|rms|police|pd|agency|master|general|lpd|[a-z]{1,2}pd|nibrs|ucr|internal) )?"
+_CASE = r"(case|report|rpt|complaint|cmplnt|dr|file|folio|go|occurrence|occ)"
+_EVENT = r"(incide?nt|inci?|event|evt|call|cfs|cad|item|record|entry)"
+_ONE_OFFENCE = r"(offen[cs]e|crime|delito)"
+_YEARLY = r"( w(ith)? year)?$"
+_CASE_WORD = (
     r"^(complaint|ccn|case|incident|ref|reference|folio|aktenzeichen|vorgangsnummer|expediente"
-    r"|num bo|numero( \w+)*|identifiant|identifier|persistent id)$",
+    r"|(evt )?rin|urn|num(ero)? (bo|boletim)|(numero|nro|no) (de |d |da |do )?(caso|dossier"
+    r"|ocorrencia|denuncia|expediente|carpeta|evenement|plainte|parte)|zaaknummer)$"
+)
+BARE_ID = r"^((row|record|unique) ?)?id$"
+# From the surest id of one offence to the number of a case, which may have several.
+ID = (
+    rf"^{_SYSTEM}{_ONE_OFFENCE} ?{_KEY}$",
+    rf"^(id|uid|guid|uuid|unique ?(id|key)|row ?id|identifiant|identifier|id {_ONE_OFFENCE})$",
+    rf"^{_SYSTEM}({_EVENT} )?{_EVENT} ?{_KEY}$",
+    rf"^{_SYSTEM}{_CASE} ?{_KEY}$",
+    rf"^{_SYSTEM}{_EVENT} ?(report )?{_NUMBER}{_YEARLY}",
+    rf"^{_SYSTEM}({_CASE}|{_ONE_OFFENCE}) ?(report )?{_NUMBER}{_YEARLY}",
+    rf"{_CASE_WORD}|^persistent id$",
+)
+CASE = (
+    rf"^{_SYSTEM}({_CASE}|general offen[cs]e) ?(report )?{_NUMBER}{_YEARLY}",
+    rf"{_CASE_WORD}|^{_SYSTEM}(incide?nt|inci?) ?(report )?{_NUMBER}{_YEARLY}",
+    rf"^{_SYSTEM}({_CASE}|incide?nt|event) ?{_KEY}$",
+)
+SOME_ID = rf"\b{_KEY}$|^id\b|^pdid$"
+ROW_NUMBER = r"object ?id|^(esri |ogc )?[fog]id( \d)?$|cartodb|global ?id|^index|^unnamed"
+NOT_A_RECORD = (
+    r"addr|street|\bseg|block|loc|place|prem|parcel|hood|area|zone|beat|distri|ward|tract|grid"
+    r"|geo|type|tipo|cat|code|class|agency|unit|station|user|city|munic|bairro|barrio|cell|node"
 )
 FREE_TEXT = (
     r"descri|narrative|summary|details|\btext|\bpost\b|tweet|message|comment|remark|notes?\b"
