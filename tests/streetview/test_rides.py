@@ -67,6 +67,40 @@ def test_the_three_formats_give_the_same_sentences(text):
     assert parse_transcript(text).rows() == SAID
 
 
+ROLLING = "WEBVTT\nKind: captions\n\n" + "".join(
+    f"00:00:{start:06.3f} --> 00:00:{end:06.3f} align:start position:0%\n{above}\n{below}\n\n"
+    for start, end, above, below in [
+        (1, 3, " ", "there<00:00:01.500><c> was</c><00:00:02.000><c> no</c>"),
+        (3, 3.01, "there was no", " "),
+        (3.01, 5, "there was no", "robbery<00:00:04.000><c> here.</c>"),
+        (5, 5.01, "robbery here.", " "),
+        (6, 7, " ", "Shots"),
+        (7, 8, " ", "Shots fired."),
+        (21, 22, " ", "Shots fired."),
+    ]
+)
+
+
+def test_a_rolling_caption_counts_once_and_a_phrase_said_again_counts_again():
+    assert parse_transcript(ROLLING).rows() == [
+        (0, "there was no robbery here."),
+        (5, "Shots fired."),
+        (20, "Shots fired."),
+    ]
+
+
+@given(st.integers(1, 3), st.integers(1, 12))
+def test_captions_that_roll_over_any_number_of_lines_give_each_line_once(height, count):
+    lines = [f"Line {number} ends." for number in range(count)]
+    text = "".join(
+        f"{n + 1}\n00:00:{n:02},000 --> 00:00:{n + 1:02},000\n"
+        + "\n".join(lines[: n + 1][-height:])
+        + "\n\n"
+        for n in range(count)
+    )
+    assert parse_transcript(text).rows() == list(enumerate(lines))
+
+
 @given(
     st.lists(
         st.tuples(st.integers(0, 86_399), st.text("abc é", min_size=1).filter(str.strip)),

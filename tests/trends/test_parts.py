@@ -3,7 +3,6 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from dateutil.easter import easter
 from hypothesis import given, strategies as st
 from scipy.stats import poisson
 
@@ -43,9 +42,9 @@ def test_the_weighted_average_gives_the_latest_count_most():
     assert found[-1, 0] == pytest.approx((10 + 2 * 20 + 3 * 40) / 6)
 
 
-def test_easter_agrees_with_dateutil():
-    years = range(1901, 2200)
-    assert easter_sunday(np.array(years)).tolist() == [easter(year) for year in years]
+def test_each_year_gets_its_easter():
+    found = easter_sunday(np.array([2024, 2019, 2024, 2038])).astype(str).tolist()
+    assert found == ["2024-03-31", "2019-04-21", "2024-03-31", "2038-04-25"]
 
 
 def test_the_digest_marks_the_weeks_of_christmas_and_new_year():

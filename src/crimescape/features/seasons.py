@@ -7,6 +7,7 @@ date. A weight for each date of the year therefore learns those holidays as well
 from functools import partial
 
 import numpy as np
+from dateutil.easter import easter
 from numpy.typing import NDArray
 
 from crimescape.arrays import Floats, Ints
@@ -29,15 +30,8 @@ def _waves(turns: Floats, *harmonics: int) -> Floats:
 
 
 def easter_sunday(years: Ints) -> Days:
-    """By Gauss's rule, as corrected by Lichtenberg (1997)."""
-    century, cycle = years // 100, years % 19
-    leap = (3 * century + 3) // 4
-    seed = (19 * cycle + 15 + leap - (8 * century + 13) // 25) % 30
-    full_moon = 21 + seed - (seed + cycle // 11) // 29
-    first_sunday = 7 - (years + years // 4 + 2 - leap) % 7
-    day_of_march = full_moon + 7 - (full_moon - first_sunday) % 7
-    march = ((years - 1970) * 12 + 2).astype("M8[M]")
-    return np.asarray(march.astype("M8[D]") + day_of_march - 1)
+    distinct, places = np.unique(years, return_inverse=True)
+    return np.array(list(map(easter, distinct.tolist())), "M8[D]")[places]
 
 
 def _tally(lengths: Ints, codes: Ints, kinds: int) -> Floats:

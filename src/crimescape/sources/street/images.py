@@ -8,12 +8,25 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from PIL import Image
+from pillow_heif import register_heif_opener
 
 MOST_PIXELS = 150_000_000
 MOST_BYTES = 100 * 2**20
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif"}
 UNREADABLE, OVERSIZED, MISSING = "unreadable", "oversized", "missing"
+# Damaged tags make Pillow and its HEIC decoder fail in all of these ways.
+_DAMAGE = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    EOFError,
+    LookupError,
+    TypeError,
+    RuntimeError,
+    struct.error,
+)
 
+register_heif_opener()
 # Pillow remarks on odd tags and on large images, which are skipped and counted here instead.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
@@ -29,7 +42,7 @@ def opened(source: Path | bytes) -> Iterator[Image.Image]:
         if (len(source) if isinstance(source, bytes) else source.stat().st_size) > MOST_BYTES:
             raise BadImageError(OVERSIZED)
         file = io.BytesIO(source) if isinstance(source, bytes) else source
-        with Image.open(file, formats=["JPEG", "PNG", "WEBP", "TIFF"]) as image:
+        with Image.open(file, formats=["JPEG", "PNG", "WEBP", "TIFF", "HEIF"]) as image:
             if image.width * image.height > MOST_PIXELS:
                 raise BadImageError(OVERSIZED)
             yield image
@@ -37,6 +50,5 @@ def opened(source: Path | bytes) -> Iterator[Image.Image]:
         raise BadImageError(OVERSIZED) from None
     except (FileNotFoundError, PermissionError):
         raise BadImageError(MISSING) from None
-    # Damaged tags make Pillow fail in all of these ways.
-    except (OSError, SyntaxError, ValueError, EOFError, LookupError, TypeError, struct.error):
+    except _DAMAGE:
         raise BadImageError(UNREADABLE) from None

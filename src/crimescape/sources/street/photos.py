@@ -1,6 +1,5 @@
 """The user's own photos, placed by their EXIF or XMP tags, by a table, or by a GPS track."""
 
-import math
 import re
 from collections import Counter
 from contextlib import suppress
@@ -19,9 +18,16 @@ from crimescape.sources.street.catalogue import SCHEMA
 from crimescape.sources.street.images import SUFFIXES, BadImageError, opened
 from crimescape.sources.street.rows import Rows
 from crimescape.sources.street.tracks import EPOCH, Track, row_seconds
+from crimescape.sources.street.xmp import Crop, number, xmp_of
 
 LONGEST_STEP = 100.0  # metres between photos that are taken to follow one another
-_FACTS = {**SCHEMA, "seconds": pl.Float64(), "sequence": pl.String(), "fault": pl.String()}
+_FACTS = {
+    **SCHEMA,
+    "seconds": pl.Float64(),
+    "sequence": pl.String(),
+    "partial": pl.Boolean(),
+    "fault": pl.String(),
+}
 _GPS, _TAG = ExifTags.GPS, ExifTags.Base
 
 
@@ -34,7 +40,7 @@ def photos_in(source: Path) -> pl.DataFrame:
         if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
     ]
     if not paths:
-        raise InputError(f"{source} holds no JPEG, PNG, WebP or TIFF photos.")
+        raise InputError(f"{source} holds no JPEG, HEIC, PNG, WebP or TIFF photos.")
     return pl.DataFrame({"address": paths})
 
 
@@ -83,6 +89,8 @@ def read_photos(
     unplaced = pl.when(pl.col("lon").is_null()).then(pl.lit("without a position"))
     photos = photos.with_columns(
         pl.col("fault").fill_null(unplaced),
+        # A part of a panorama has no view of both sides, so it serves as one flat photo.
+        pl.col("panorama") & ~pl.col("partial"),
         photo="address",
         taken=pl.from_epoch(pl.col("seconds").cast(pl.Int64), "s").dt.strftime("%Y-%m-%d"),
     )
@@ -119,16 +127,15 @@ def _facts(path: Path) -> dict[str, Any]:
 def _tags(image: Image.Image) -> dict[str, Any]:
     exif = image.getexif()
     gps, details = exif.get_ifd(ExifTags.IFD.GPSInfo), exif.get_ifd(ExifTags.IFD.Exif)
-    packet = image.info.get("xmp", b"")
-    text = packet.decode(errors="replace") if isinstance(packet, bytes) else str(packet)
-    xmp = dict(re.findall(r"(?:exif|GPano):(\w+)(?:=[\"']|>)([^\"'<]*[^\s\"'<])", text))
+    xmp = xmp_of(image)
+    crop = Crop.of(xmp)
     lon, lat = (
         _degrees(gps[tag], gps.get(tag - 1)) if tag in gps else _xmp_degrees(xmp.get(tag.name, ""))
         for tag in (_GPS.GPSLongitude, _GPS.GPSLatitude)
     )
     placed = abs(lon) <= 180 and abs(lat) < 90 and (lon, lat) != (0, 0)
     headings = (
-        xmp.get("PoseHeadingDegrees"),
+        number(xmp.get("PoseHeadingDegrees")) + crop.turn,
         gps.get(_GPS.GPSImgDirection),
         xmp.get("GPSImgDirection"),
     )
@@ -141,25 +148,17 @@ def _tags(image: Image.Image) -> dict[str, Any]:
     credit = exif.get(_TAG.Artist) or exif.get(_TAG.Copyright) or ""
     return {
         **({"lon": lon, "lat": lat} if placed else {}),
-        "heading": next((each % 360 for each in map(_number, headings) if np.isfinite(each)), None),
+        "heading": next((each % 360 for each in map(number, headings) if np.isfinite(each)), None),
         "panorama": xmp.get("ProjectionType") == "equirectangular" or two_by_one,
+        "partial": crop.is_partial,
         "seconds": seconds,
         "credit": str(credit).strip(" \0") or None,
     }
 
 
-def _number(value: Any) -> float:
-    """A number, an EXIF fraction or a written one; NaN for anything else."""
-    try:
-        above, _, below = value.partition("/") if isinstance(value, str) else (value, "", "")
-        return float(above) / float(below or 1)
-    except (TypeError, ValueError, ZeroDivisionError):
-        return math.nan
-
-
 def _degrees(parts: Any, side: Any) -> float:
     parts = parts if isinstance(parts, tuple | list) else [parts]
-    degrees = sum((_number(part) / 60**place for place, part in enumerate(parts[:3])), 0.0)
+    degrees = sum((number(part) / 60**place for place, part in enumerate(parts[:3])), 0.0)
     return -abs(degrees) if re.search("[SW]", str(side).upper()) else degrees
 
 

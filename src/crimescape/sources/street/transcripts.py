@@ -3,21 +3,24 @@
 import html
 import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import charset_normalizer
 import polars as pl
+import pysubs2
 
 from crimescape.errors import InputError
 from crimescape.sources.delimited import ENCODINGS
 
 MOST_BYTES = 10 * 2**20
 LONGEST_SENTENCE = 15.0  # seconds; captions with no full stops would otherwise run on for streets
+LONGEST_ROLL = 500  # milliseconds between two cues of one rolling caption
 _TIME = r"(?:\d{1,3}:)?\d{1,2}:\d\d(?:[.,]\d{1,3})?"
-_CUE = re.compile(rf"\s*({_TIME})\s*-->")
+_CUE = re.compile(rf"\s*{_TIME}\s*-->")
 # Without brackets, 10:30 at the start of a line is more likely speech than a stamp.
 _STAMP = re.compile(rf"\s*(?:[\[(]\s*({_TIME})\s*[\])]|(\d{{1,3}}:\d\d:\d\d(?:[.,]\d+)?))[\s:-]*")
-_MARKUP = re.compile(r"<[^<>]{0,200}>|\{\\[^{}]{0,50}\}")
+_WORD_TIME = re.compile(rf"<{_TIME}>")  # pysubs2 takes a line with two of these for a new cue
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\b(?:Dr|Mr|Ms)\.)\s+(?![a-z])")
 
 
@@ -82,17 +85,24 @@ def _stamped(lines: list[str]) -> list[_Passage]:
 
 
 def _cues(lines: list[str]) -> list[_Passage]:
-    passages: list[_Passage] = []
-    filled = [(number, line.strip()) for number, line in enumerate(lines) if line.strip()]
-    spoken = -1  # the last line of the cue that is being read
-    for (number, line), (_, following) in zip(filled, [*filled[1:], (0, "")], strict=True):
-        if cue := _CUE.match(line):
-            passages.append(_Passage(_seconds(cue[1]), ""))
-            spoken = number
-        elif not passages or (line.isdecimal() and _CUE.match(following)):
-            continue
-        # After a blank line come a cue's name, notes and styles, unless nothing was said yet.
-        elif number == spoken + 1 or not passages[-1].text:
-            passages[-1].text += f" {html.unescape(_MARKUP.sub('', line))}"
-            spoken = number
+    text = _WORD_TIME.sub("", "\n".join(lines))
+    kind = "vtt" if text.lstrip().startswith("WEBVTT") else "srt"
+    passages, shown, shown_until = [], list[list[str]](), 0
+    for cue in pysubs2.SSAFile.from_string(text, kind):
+        # After a blank line come notes, styles and the next cue's name.
+        said = html.unescape(cue.plaintext.partition("\n\n")[0])
+        rows = [line.split() for line in said.splitlines()]
+        rolls = cue.start - shown_until <= LONGEST_ROLL
+        words = _new_words(shown if rolls else [], list(chain(*rows)))
+        passages.append(_Passage(cue.start / 1000, " ".join(words)))
+        shown, shown_until = rows, cue.end
     return passages
+
+
+def _new_words(shown: list[list[str]], words: list[str]) -> list[str]:
+    """A rolling caption starts with the last lines of the one before, which were said once."""
+    for first in range(len(shown)):
+        carried = list(chain(*shown[first:]))
+        if words[: len(carried)] == carried:
+            return words[len(carried) :]
+    return words
