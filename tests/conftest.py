@@ -119,7 +119,7 @@ def serve(monkeypatch):
                 self.end_headers()
                 self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
-            do_GET = do_POST = respond  # noqa: N815
+            do_GET = do_HEAD = do_POST = respond  # noqa: N815
 
             def log_message(self, *_):
                 pass

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from contextvars import ContextVar
@@ -283,6 +284,28 @@ def test_a_hub_model_gives_what_plain_transformers_gives(architecture, tmp_path,
     for device, least in (("cpu", 0.999), ("CPU", 0.9)):
         classes = Engine.prepare(segmenter, tmp_path, device).classes_in(Image.fromarray(pixels))
         assert (classes == expected).mean() > least
+
+
+def test_only_weights_that_the_model_uses_are_required(tmp_path, torch):
+    from safetensors.torch import load_file, save_file
+
+    from crimescape.streetview.vision.networks import load_network
+
+    tiny_model("mask2former").save_pretrained(tmp_path)
+    segmenter = find_segmenter(str(tmp_path), label_map=None, size=(64, 64), download=False)
+    path, pixels = tmp_path / "model.safetensors", torch.rand(1, 3, 64, 64)
+    weights = {name: values.clone() for name, values in load_file(path).items()}
+
+    def scores_without(pattern):
+        kept = {name: values for name, values in weights.items() if not re.search(pattern, name)}
+        assert len(kept) < len(weights) or pattern == "nothing"
+        save_file(kept, path, {"format": "pt"})
+        with torch.no_grad():
+            return load_network(segmenter)(pixels)
+
+    assert torch.equal(scores_without("nothing"), scores_without(r"(swin|encoder)\.layernorm\."))
+    with pytest.raises(crimescape.InputError, match="lacks some of the weights"):
+        scores_without(r"decoder\.layernorm\.")
 
 
 def test_a_head_learns_from_labelled_photos_and_can_then_segment(

@@ -1,6 +1,7 @@
 """Segmenters as PyTorch modules from scaled pixels to a score for each label and pixel."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ from crimescape.streetview.vision.segmenters import (
 from crimescape.streetview.vision.upernet import QuickUperNet
 
 _PREDICT_MASKS = ("mask2former", "maskformer")
+# A Swin backbone never uses its last norm, and transformers 4 did not save one.
+_UNUSED = re.compile(r"\.swin\.layernorm\.(weight|bias)$")
 
 
 class _HubScores(nn.Module):
@@ -46,7 +49,7 @@ def _pretrained(loader: Any, folder: Path, name: str, kind: str) -> Any:
     except (ValueError, OSError, RuntimeError, SafetensorError):
         raise InputError(f"{name} is damaged, or is not {kind}. Name another.") from None
     # transformers fills missing weights at random, which would give confident nonsense.
-    if report["missing_keys"]:
+    if any(not _UNUSED.search(key) for key in report["missing_keys"]):
         raise InputError(f"{name} lacks some of the weights of {kind}. Name another.")
     return model
 
