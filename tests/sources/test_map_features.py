@@ -172,7 +172,7 @@ def test_overpass_is_asked_politely_and_once(overpass, workspace):
     [
         [(200, OSM.replace("</osm>", "<remark>timed out</remark></osm>").encode())],
         [(200, OSM[:300].encode())],
-        [(504, b"")],
+        [(504, b"")] * 5,
         [(429, b"")] * 5,
     ],
 )

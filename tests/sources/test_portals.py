@@ -1,13 +1,17 @@
 """Each portal is a loopback stand-in with the faults that the real one is known for."""
 
+import json
 import re
 from datetime import UTC, datetime
+from urllib.parse import quote, urlencode
 
 import pytest
 from helpers import square
+from hypothesis import given, strategies as st
 
 import crimescape
 from crimescape import InputError, ServiceError
+from crimescape.sources.portals.addresses import Feed
 
 
 def everything_in(folder):
@@ -17,20 +21,20 @@ def everything_in(folder):
 class Socrata:
     """Omits nulls, gives numbers as text, and caps pages below the size asked for."""
 
-    def __init__(self):
-        self.rows = [self.row(n) for n in range(25)]
+    def __init__(self, count=25, page=10):
+        self.rows, self.page = [self.row(n) for n in range(count)], page
         self.fail_at, self.throttled = None, False
-        for row in self.rows[20:]:
+        for row in self.rows[20:25]:
             del row["latitude"], row["longitude"]
 
     @staticmethod
     def row(n, updated="2024-05-01T00:00:00.000Z", **more):
         return {
-            "id": str(1000 + n),
+            "id": str(1000 + 3 * n),
             "date": f"2024-03-{n % 28 + 1:02d}T10:15:00.000",
             "primary_type": "THEFT",
             "victim_name": "Withheld Name",
-            "longitude": str(-87.6 - n / 1000),
+            "longitude": str(-87.6 - n % 50 / 1000),
             "latitude": "41.88",
             ":updated_at": updated,
             **more,
@@ -41,13 +45,31 @@ class Socrata:
         if not self.throttled:
             self.throttled = True
             return 429, {}, {"Retry-After": "7"}
+        fields = sorted({name for row in self.rows for name in row})
+        if request.path.startswith("/api/views/"):
+            return 200, {"columns": [{"fieldName": name} for name in fields]}
         if query.get("$select") == ":updated_at":
             return 200, [{":updated_at": max(row[":updated_at"] for row in self.rows)}]
+        if query.get("$select") == "count(*)":
+            return 200, [{"count": str(len(self.rows))}]
         assert query["$order"] == ":id"
         since = re.search(r":updated_at >= '(.*)'", query.get("$where", ""))
         rows = [row for row in self.rows if not since or row[":updated_at"] >= since[1]]
-        offset = int(query.get("$offset", 0))
-        return (500, {}) if offset == self.fail_at else (200, rows[offset : offset + 10])
+        offset, limit = int(query.get("$offset", 0)), min(int(query["$limit"]), self.page)
+        if offset == self.fail_at:
+            return 500, {}
+        declared = {"X-SODA2-Fields": json.dumps(fields)} if len(fields) < 12 else {}
+        return 200, rows[offset : offset + limit], declared
+
+
+DATASET = "/resource/abcd-1234.json"
+LATER = "2024-06-01T00:00:00.000Z"
+
+
+def without(rows, *names):
+    for row in rows:
+        for name in names:
+            row.pop(name, None)
 
 
 def test_socrata_pages_resumes_and_syncs(serve, ingest, stored, workspace, monkeypatch):
@@ -76,8 +98,67 @@ def test_socrata_pages_resumes_and_syncs(serve, ingest, stored, workspace, monke
     assert (synced.rows_added, synced.rows_updated, synced.incidents) == (1, 1, 26)
     (again,) = crimescape.sync_feeds(workspace=workspace)
     assert (again.rows_read, again.rows_known) == (2, 2)
-    assert stored(category="robbery")["id"].to_list() == ["1003"]
+    assert stored(category="robbery")["id"].to_list() == ["1009"]
     assert b"app-secret" not in everything_in(workspace)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_fields_that_old_rows_lack_are_found_in_one_pass(serve, ingest, stored, workspace, wide):
+    portal = Socrata(6000, page=1000)
+    without(portal.rows[:4000], "longitude", "latitude", "primary_type")
+    portal.rows[-1] |= {f"extra_{letter}": "x" for letter in "abcdefgh" if wide}
+    server = serve(portal)
+    imported = ingest(server.url + DATASET)
+    assert (imported.rows_added, imported.rows_unlocated) == (6000, 4000)
+    assert len(stored(category="theft")) == 2000
+    offsets = [r.query.get("$offset") for r in server.requests if r.query.get("$limit") == "50000"]
+    assert len(offsets) == len(set(offsets))
+    assert b"Withheld" not in everything_in(workspace)
+
+
+def test_fields_that_the_sample_misses_are_still_read(serve, ingest, stored):
+    portal = Socrata(25)
+    portal.rows = [portal.row(n) for n in range(35)]
+    without(portal.rows[:12] + portal.rows[15:], "longitude", "latitude")
+    without(portal.rows[:31], "primary_type")
+    imported = ingest(serve(portal).url + DATASET)
+    assert (imported.rows_added, imported.rows_unlocated) == (35, 32)
+    assert len(stored(category="theft")) == 4
+
+
+def test_a_field_that_is_filled_later_is_taken_up_by_sync(serve, ingest, stored, workspace):
+    portal = Socrata()
+    without(portal.rows, "longitude", "latitude")
+    ingest(serve(portal).url + DATASET)
+    portal.rows.append(portal.row(25, LATER))
+    (synced,) = crimescape.sync_feeds(workspace=workspace)
+    assert (synced.rows_added, synced.incidents, stored()["lon"].count()) == (1, 26, 1)
+
+
+def test_changes_that_share_an_id_are_fetched_with_the_whole(serve, ingest, stored, workspace):
+    portal = Socrata()
+    ingest(serve(portal).url + DATASET)
+    portal.rows.append(portal.row(25, LATER))
+    crimescape.sync_feeds(workspace=workspace)
+    portal.rows += [portal.row(3, LATER, primary_type=kind) for kind in ("ARSON", "ROBBERY")]
+    crimescape.sync_feeds(workspace=workspace)
+    assert sorted(stored().filter(id="1009")["category"]) == ["ARSON", "ROBBERY", "THEFT"]
+
+
+def test_a_portal_that_has_moved_and_is_slow_is_followed(serve, ingest, monkeypatch):
+    monkeypatch.setenv("CRIMESCAPE_SOCRATA_TOKEN", "app-secret")
+    portal, working = Socrata(), [(202, {"message": "Request processing"})]
+    new = serve(lambda request: working.pop() if working else portal(request))
+    old = serve(lambda request: (301, b"", {"Location": new.url + request.url}))
+    assert ingest(old.url + DATASET).rows_added == 25
+    assert new.pauses == [20, 7]
+    assert not any("X-App-Token" in request.headers for request in new.requests)
+
+
+def test_socrata_s_reason_is_given(serve, ingest):
+    refusal = {"error": True, "code": "query.soql.no-such-column", "message": "No such column: yr"}
+    with pytest.raises(ServiceError, match="No such column: yr"):
+        ingest(serve(lambda _: (400, refusal)).url + DATASET + "?yr=2024")
 
 
 def test_a_portal_that_ignores_the_offset_is_refused(serve, ingest):
@@ -89,6 +170,7 @@ def test_a_portal_that_ignores_the_offset_is_refused(serve, ingest):
 def arcgis(rows, *, paging):
     """Sends short pages with more to come, and reports errors under HTTP 200."""
     kinds = {"OBJECTID": "OID", "CASE_ID": "String", "OCC_DATE": "Date", "OFFENSE": "String"}
+    kinds |= {"REPORT_DATE": "Date"}
     layer = {
         "fields": [{"name": name, "type": f"esriFieldType{kind}"} for name, kind in kinds.items()],
         "geometryType": "esriGeometryPoint",
@@ -103,39 +185,90 @@ def arcgis(rows, *, paging):
             return 200, layer
         if faults:
             return 200, faults.pop()
+        chosen = rows
+        if since := re.search(r"(\w+) >= TIMESTAMP '(.*?)'( OR \1 IS NULL)?", query["where"]):
+            earliest = datetime.fromisoformat(f"{since[2]}Z").timestamp() * 1000
+            blank = earliest if since[3] else 0
+            chosen = [row for row in rows if (row["attributes"].get(since[1]) or blank) >= earliest]
+        if query.get("returnCountOnly"):
+            return 200, {"count": len(chosen)}
         if query.get("returnIdsOnly"):
-            return 200, {"objectIds": [row["attributes"]["OBJECTID"] for row in rows]}
+            return 200, {"objectIds": [row["attributes"]["OBJECTID"] for row in chosen]}
         if "objectIds" in query:
             ids = set(map(int, query["objectIds"].split(",")))
             return 200, {"features": [r for r in rows if r["attributes"]["OBJECTID"] in ids][:3]}
         if "DESC" in query["orderByFields"]:
-            return 200, {"features": rows[-1:]}
+            latest = max(rows, key=lambda row: row["attributes"].get(query["outFields"]) or 0)
+            return 200, {"features": [latest]}
         start = int(query["resultOffset"])
         return 200, {
-            "features": rows[start : start + 3],
-            "exceededTransferLimit": start + 3 < len(rows),
+            "features": chosen[start : start + 3],
+            "exceededTransferLimit": start + 3 < len(chosen),
         }
 
     return answer
 
 
+LAYER = "/arcgis/rest/services/Crime/FeatureServer/0"
+
+
+def feature(n, hour=18, minute=30, *, reported=True):
+    moment = int(datetime(2024, 7, n, hour, minute, tzinfo=UTC).timestamp() * 1000)
+    facts = {"OBJECTID": n, "CASE_ID": f"C{n}", "OCC_DATE": moment, "OFFENSE": "Theft"}
+    facts["REPORT_DATE"] = moment if reported else None
+    return {"attributes": facts, "geometry": {"x": -77.03 + n / 1e3, "y": 38.9}}
+
+
 @pytest.mark.parametrize("paging", [True, False])
 def test_arcgis_by_offset_and_by_id(serve, ingest, stored, workspace, paging):
-    def feature(n):
-        moment = datetime(2024, 7, n, 18, 30, tzinfo=UTC).timestamp() * 1000
-        facts = {"OBJECTID": n, "CASE_ID": f"C{n}", "OCC_DATE": int(moment), "OFFENSE": "Theft"}
-        return {"attributes": facts, "geometry": {"x": -77.03 + n / 1e3, "y": 38.9}}
-
     rows = [feature(n) for n in range(1, 12)]
-    url = serve(arcgis(rows, paging=paging)).url + "/arcgis/rest/services/Crime/FeatureServer/0"
+    url = serve(arcgis(rows, paging=paging)).url + LAYER
     with pytest.raises(InputError, match="--timezone"):
         ingest(url)
     assert ingest(url, timezone="America/New_York").rows_added == 11
     assert stored().row(0)[:3] == ("C1", datetime(2024, 7, 1, 14, 30), pytest.approx(-77.029))
-    rows.append(feature(12))
+    rows += [feature(12), feature(13, reported=False)]
     assert [
         (each.rows_added, each.incidents) for each in crimescape.sync_feeds(workspace=workspace)
-    ] == [(1, 12)]
+    ] == [(2, 13)]
+
+
+def private(answer):
+    def guarded(request):
+        if request.headers["X-Esri-Authorization"] != "Bearer account-secret":
+            return 200, {"error": {"code": 499, "message": "Token Required", "details": []}}
+        return answer(request)
+
+    return guarded
+
+
+def was_sent_a_token(server):
+    return any("X-Esri-Authorization" in request.headers for request in server.requests)
+
+
+def test_an_arcgis_token_goes_only_to_its_host(serve, ingest, monkeypatch):
+    own, other = (serve(private(arcgis([feature(1)], paging=True))) for _ in range(2))
+    monkeypatch.setenv("CRIMESCAPE_ARCGIS_TOKEN", "account-secret")
+    monkeypatch.setenv("CRIMESCAPE_ARCGIS_HOST", own.url.removeprefix("http://"))
+    assert ingest(own.url + LAYER, timezone="UTC").rows_added == 1
+    with pytest.raises(ServiceError, match=r"Token Required.*No token was sent"):
+        ingest(other.url + LAYER)
+    assert not was_sent_a_token(other)
+
+
+def test_a_token_that_names_no_host_is_not_given_to_a_new_server(serve, ingest, monkeypatch):
+    monkeypatch.setenv("CRIMESCAPE_ARCGIS_TOKEN", "account-secret")
+    public, asking = (
+        serve(wrap(arcgis([feature(1)], paging=True))) for wrap in (lambda a: a, private)
+    )
+    ingest(public.url + LAYER, timezone="UTC")
+    with monkeypatch.context() as patch:
+        patch.setattr("crimescape.sources.portals.arcgis.is_this_machine", lambda _: False)
+        with pytest.raises(ServiceError, match="CRIMESCAPE_ARCGIS_HOST"):
+            ingest(asking.url + LAYER)
+    assert not was_sent_a_token(public)
+    assert not was_sent_a_token(asking)
+    assert ingest(asking.url + LAYER).rows_read == 1
 
 
 def test_an_arcgis_refusal_names_the_token_variable(serve, ingest):
@@ -188,10 +321,87 @@ def test_police_uk_splits_large_areas_and_keeps_identical_rows(serve, ingest, st
     assert len(stored(category="Burglary")) == 30
 
 
-def test_filters_in_the_address_are_sent_or_refused(serve, ingest):
+@pytest.mark.parametrize(("supplied", "released"), [(0, False), (2, False), (9, True)])
+def test_a_month_that_a_force_supplies_late_is_filled(serve, ingest, workspace, supplied, released):
+    counts = {f"2024-{month:02}": 10 for month in range(1, 8)} | {"2024-02": supplied}
+
+    def answer(request):
+        if "date" not in request.query:
+            return 200, [{"date": m} for m in counts] if request.path.endswith("dates") else []
+        month = request.query["date"]
+        return 200, [
+            {
+                "id": n,
+                "persistent_id": f"{month}-{n}",
+                "month": month,
+                "category": "burglary",
+                "location": {"longitude": str(-2.29 + n / 1000), "latitude": "51.85"},
+            }
+            for n in range(counts[month])
+        ]
+
+    server = serve(answer)
+    crimescape.add_boundary(square(-2.3, 51.8, 0.1), workspace=workspace)
+    ingest(server.url + "/api/crimes-street")
+    counts |= {"2024-02": 10} | ({"2024-08": 10} if released else {})
+    (synced,) = crimescape.sync_feeds(workspace=workspace)
+    assert synced.incidents == sum(counts.values())
+    server.requests.clear()
+    crimescape.sync_feeds(workspace=workspace)
+    assert [r.query["date"] for r in server.requests if r.query] == list(counts)[-3:]
+
+
+def test_filters_in_the_address_are_sent(serve, ingest):
     server = serve(Socrata())
-    url = f"{server.url}/resource/abcd-1234.json"
-    ingest(f"{url}?$where=year>2020&beat=O'Hare")
+    ingest(f"{server.url}{DATASET}?$where=year>2020&beat=O'Hare")
     assert server.requests[-1].query["$where"] == "((year>2020) AND (beat = 'O''Hare'))"
+
+
+def explored(query):
+    return f"/city-data/Crimes/abcd-1234/explore/query/{quote(query, safe='')}/page/filter"
+
+
+@pytest.mark.parametrize(
+    ("address", "condition"),
+    [
+        ("/api/views/abcd-1234/rows.csv?fourfour=abcd-1234&cacheBust=17&date=20250319", None),
+        ("/api/v3/views/abcd-1234/query.json?pageNumber=1&pageSize=10&app_token=x", None),
+        ("/api/v3/views/abcd-1234/query.csv?query=SELECT * WHERE year > 2020", "year > 2020"),
+        (f"{DATASET}?date=2025-03-19&$limit=5&$$app_token=x", "date = '2025-03-19'"),
+        (f"{DATASET}?beat=1&beat=2", "beat = '1' OR beat = '2'"),
+        (explored("SELECT\n  `id`,\n  `:@computed_region_a`\nORDER BY `id` DESC NULL FIRST"), None),
+        (
+            explored('SELECT `id`\nWHERE\n  caseless_one_of(`type`, "A/B")\nORDER BY `id` LIMIT 9'),
+            'caseless_one_of(`type`, "A/B")',
+        ),
+        (f"{LAYER}/query?WHERE=YEAR>2020&geometry=&outFields=*&f=json", "YEAR>2020"),
+    ],
+)
+def test_an_address_gives_its_filter_and_nothing_else(address, condition):
+    assert Feed.parse(f"https://data.example{address}", None).query == condition
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        f"{DATASET}?$q=theft",
+        f"{DATASET}?$group=year",
+        explored('SELECT `id` WHERE `year` = 2024 SEARCH "theft"'),
+        explored("SELECT `date`, count(`id`) AS `n` GROUP BY `date`"),
+        explored("SELECT * WHERE `a` = 1 |> SELECT * WHERE `b` = 2"),
+        f"{LAYER}/query?objectIds=1,2",
+        "/api/crimes-street/burglary",
+        "/api/crimes-street/all-crime?date=2024-01",
+    ],
+)
+def test_a_filter_that_cannot_be_honoured_is_refused(address):
     with pytest.raises(InputError, match="cannot be synced"):
-        ingest(f"{url}?$q=theft")
+        Feed.parse(f"https://data.example{address}", None)
+
+
+@given(st.lists(st.sampled_from(["where", "order by", "limit 1", "search", "|>", "é/", "'", "&"])))
+def test_keywords_in_quotes_are_text(words):
+    condition = f'`group by` = "{" ".join(words)}"'
+    query = f"SELECT `limit` WHERE {condition} ORDER BY `id`"
+    for address in (explored(query), f"{DATASET}?{urlencode({'$query': query})}"):
+        assert Feed.parse(f"https://data.example{address}", None).query == condition

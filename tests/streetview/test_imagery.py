@@ -131,6 +131,29 @@ def test_mapillary_s_full_boxes_are_split_and_its_credit_is_kept(street, mapilla
     assert "'=maker" in (street / "out/credits.csv").read_text()
 
 
+def test_a_box_that_mapillary_finds_too_dense_is_split(street, mapillary, image, jpeg):
+    def too_dense(request):
+        west, _, east, _ = map(float, request.query.get("bbox", "0,0,0,0").split(","))
+        said = "Please reduce the amount of data you're asking for, then retry your request"
+        return (500, {"error": {"code": 1, "message": said}}) if east - west > widest else None
+
+    images = [image(str(n), 10 + 20 * n) for n in range(20)]
+    server = mapillary(images, {str(n): jpeg() for n in range(20)}, interfere=too_dense)
+    widest = 0.002
+    crimescape.fetch_imagery(workspace=street, source="mapillary")
+    assert (len(views_of(street)), server.pauses) == (20, [])
+
+
+def test_a_service_that_refuses_every_box_is_an_error_and_not_an_empty_street(
+    street, mapillary, monkeypatch
+):
+    monkeypatch.setattr("crimescape.sources.street.services.SMALLEST_SIDE", 0.004)
+    refusal = 500, {"error": {"code": 1, "message": "Please reduce the amount of data"}}
+    mapillary([], {}, interfere=lambda _: refusal)
+    with pytest.raises(crimescape.ServiceError, match="even a small request"):
+        crimescape.fetch_imagery(workspace=street, source="mapillary")
+
+
 def test_an_interrupted_run_fetches_nothing_twice(street, mapillary, image, jpeg, stored_bytes):
     files = {str(n): jpeg() for n in range(20)} | {"7": b"broken", "spare": jpeg()}
     images = [*(image(str(n), 10 + 20 * n) for n in range(20)), image("spare", 155)]
@@ -214,6 +237,46 @@ def test_panoramax_fills_the_gaps_in_your_own_photos(street, serve, monkeypatch,
         ("../round", turn, "etalab-2.0") for turn in (270, 90)
     ]
     assert len(list((street / "streetview/images/panoramax").iterdir())) == 1
+
+
+def test_panoramax_s_full_answers_are_split(street, serve, monkeypatch, at, jpeg):
+    spots = {str(n): at(10 + 20 * n, 0) for n in range(20)}
+    busy = [(502, b"<html>Bad Gateway</html>")]
+
+    def answer(request):
+        if request.path != "/api/search":
+            return 200, jpeg()
+        if busy:
+            return busy.pop()
+        west, south, east, north = map(float, request.query["bbox"].split(","))
+        items = [
+            {
+                "id": name,
+                "geometry": {"coordinates": [x, y]},
+                "properties": {},
+                "assets": {"hd": {"href": f"pictures/{name}"}},
+            }
+            for name, (x, y) in spots.items()
+            if west <= x <= east and south <= y <= north
+        ]
+        return 200, {"features": items[: int(request.query["limit"])], "links": []}
+
+    monkeypatch.setattr("crimescape.sources.street.panoramax.FULL", 6)
+    monkeypatch.setenv("CRIMESCAPE_PANORAMAX_URL", serve(answer).url)
+    crimescape.fetch_imagery(workspace=street, source="panoramax")
+    assert set(views_of(street)["photo"]) == set(spots)
+
+
+@pytest.mark.parametrize("status", [302, 400])
+def test_google_s_key_is_neither_passed_on_nor_printed(street, serve, monkeypatch, status):
+    elsewhere = serve(lambda _: (200, {"status": "OK"}))
+    server = serve(lambda r: (status, {"message": r.url}, {"Location": elsewhere.url + r.url}))
+    monkeypatch.setenv("CRIMESCAPE_GOOGLE_URL", server.url)
+    monkeypatch.setenv("GOOGLE_MAPS_KEY", "SECRETKEY")
+    with pytest.raises(crimescape.ServiceError, match=f"HTTP {status}") as failure:
+        crimescape.fetch_imagery(workspace=street, source="google", google_permission=True)
+    assert "SECRETKEY" not in str(failure.value)
+    assert elsewhere.requests == []
 
 
 @pytest.fixture

@@ -1,106 +1,32 @@
 """Download a portal's incidents, keeping each tidy page so that a stopped download resumes."""
 
 import json
-import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
 
 import polars as pl
 import xxhash
 
-from crimescape.api.checks import one_of
-from crimescape.errors import InputError, ServiceError, listing
+from crimescape.errors import InputError, ServiceError
 from crimescape.progress import counted
-from crimescape.sources.incidents import Batch, Reading, read_incidents
-from crimescape.sources.portals import arcgis, police_uk, socrata
-from crimescape.sources.portals.pages import MOST_PAGES, Page
-from crimescape.sources.tables import ROW
+from crimescape.sources.incidents import Batch, Reading
+from crimescape.sources.portals.addresses import Feed
+from crimescape.sources.portals.arcgis import ArcGis
+from crimescape.sources.portals.layout import Layout, survey
+from crimescape.sources.portals.pages import Page, Portal, has_row_ids
+from crimescape.sources.portals.police_uk import PoliceUk
+from crimescape.sources.portals.socrata import Socrata
+from crimescape.sources.tables import Table
 from crimescape.workspace.journal import Settings
 from crimescape.workspace.layers import read_boundary
 from crimescape.workspace.store import Store, write_atomically
 
-PORTALS = ("socrata", "arcgis", "police-uk")
-_NO_FILTERS = {"where", "accessType", "app_token", "token", "bom", "format", "cacheBust"}
-Client = socrata.Socrata | arcgis.ArcGis | police_uk.PoliceUk
-
-
-@dataclass(frozen=True)
-class Feed:
-    """A portal address, without any password or token that was typed into it."""
-
-    origin: str
-    path: str
-    query: str | None
-    portal: str
-
-    @classmethod
-    def parse(cls, url: str, portal: str | None) -> "Feed":
-        try:
-            parts = urlsplit(url.strip())
-        except ValueError:
-            raise InputError("That is not a web address.") from None
-        options = parse_qs(parts.query)
-        known = {
-            "arcgis": arcgis.LAYER.match(parts.path),
-            "police-uk": parts.hostname == "data.police.uk" or "crimes-street" in parts.path,
-            "socrata": socrata.DATASET.search(parts.path),
-        }
-        portal = (
-            one_of("--portal", portal, PORTALS)
-            if portal
-            else next((name for name, found in known.items() if found), None)
-        )
-        if portal is None:
-            raise InputError(
-                "That address is not a Socrata dataset, an ArcGIS layer or data.police.uk. Name "
-                "the kind with --portal, or download the file and import that."
-            )
-        return cls(
-            f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}",
-            parts.path.rstrip("/"),
-            _filter_in(options, portal),
-            portal,
-        )
-
-    def __str__(self) -> str:
-        return self.origin + self.path + (f" where {self.query}" if self.query else "")
-
-    def client(self, store: Store) -> Client:
-        if self.portal == "police-uk":
-            boundary = read_boundary(store)
-            return police_uk.PoliceUk(self.origin, None if boundary is None else boundary.bounds)
-        return (socrata.Socrata if self.portal == "socrata" else arcgis.ArcGis)(
-            self.origin, self.path, self.query
-        )
-
-
-def _filter_in(options: dict[str, list[str]], portal: str) -> str | None:
-    """The address's filters as one condition. Ignoring one would import rows not asked for."""
-    if unknown := options.keys() & {
-        "$query",
-        "$q",
-        "geometry",
-        "objectIds",
-        "time",
-        "poly",
-        "lat",
-    } - ({"time", "lat"} if portal == "socrata" else set()):
-        raise InputError(
-            f"The address has {listing(unknown)}, which cannot be synced. Filter with `$where=` or "
-            "`where=` instead."
-        )
-    tests = options.get("$where", options.get("where", []))
-    if portal == "socrata":
-        columns = [
-            name for name in options if re.fullmatch(r"\w+", name) and name not in _NO_FILTERS
-        ]
-        tests += ["{} = '{}'".format(name, options[name][0].replace("'", "''")) for name in columns]
-    return " AND ".join(f"({test})" if len(tests) > 1 else test for test in tests) or None
+__all__ = ["Download", "Feed", "download"]
 
 
 @dataclass(frozen=True)
@@ -116,127 +42,161 @@ class Download:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
+@dataclass
+class _Progress:
+    """How far a download has come. `since` is None when it takes the whole dataset."""
+
+    mark: Any
+    since: Any
+    layout: Layout | None
+    resume: Any = None
+    pages: int = 0
+    read: int = 0
+    filtered: int = 0
+
+
+@dataclass
+class _Staging:
+    """A folder of tidy pages. Raw rows, which may name people, stay in memory."""
+
+    client: Portal
+    folder: Path
+    given: Reading
+    remembered: Reading
+    progress: _Progress
+
+    @property
+    def _progress_file(self) -> Path:
+        return self.folder / "position.json"
+
+    @cached_property
+    def _sample(self) -> list[Table]:
+        return self.client.sample()
+
+    def resume(self) -> None:
+        if self._progress_file.exists():
+            saved = json.loads(self._progress_file.read_bytes())
+            # If the data has changed, rows may have moved, and an offset into them means nothing.
+            if saved["mark"] == self.progress.mark:
+                self.progress = _Progress(**{**saved, "layout": Layout(**saved["layout"])})
+
+    def start_over(self) -> None:
+        self._progress_file.unlink(missing_ok=True)
+        self.progress = _Progress(self.progress.mark, None, self.progress.layout)
+
+    def fetch(self) -> None:
+        try:
+            while not all(map(self._take, self._pages())):
+                self.start_over()
+        except (KeyError, TypeError, AttributeError):
+            raise ServiceError(
+                f"{self.client.name} sent rows in an unexpected form. Check the address."
+            ) from None
+
+    def _pages(self) -> Iterable[Page]:
+        pages = self.client.distinct_pages(self.progress.since, self.progress.resume)
+        return counted(pages, "Downloading")
+
+    def _take(self, page: Page) -> bool:
+        """Stage a page. False if it shows that the rows before it must be read in another way."""
+        progress, earlier = self.progress, self.progress.layout
+        is_first = progress.since is None and not progress.pages
+        layout = earlier
+        if layout is None or not layout.accounts_for(page.table):
+            layout = survey(self._sample, page.table, self.given, self.remembered, earlier)
+            progress.layout = layout
+            if earlier and not is_first and not layout.reads_like(earlier):
+                return False
+        batch = layout.read(page.table, self.given, self.remembered)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        batch.rows.write_parquet(self.folder / f"rows-{progress.pages}.parquet")
+        batch.rejected.with_columns(pl.col("row") + progress.read).write_parquet(
+            self.folder / f"rejected-{progress.pages}.parquet"
+        )
+        progress.resume = page.resume
+        progress.pages += 1
+        progress.read += batch.rows_read
+        progress.filtered += batch.filtered
+        write_atomically(self._progress_file, json.dumps(asdict(progress)).encode())
+        return True
+
+    def joined(self, kind: str) -> pl.DataFrame:
+        paths = (self.folder / f"{kind}-{n}.parquet" for n in range(self.progress.pages))
+        return pl.concat((pl.read_parquet(path.read_bytes()) for path in paths), how="diagonal")
+
+
 def download(
     feed: Feed, store: Store, settings: Settings, given: Reading, *, full: bool, staging: Path
 ) -> Download:
     """The pages become one batch: the rows of one id, or identical rows, may span pages."""
     before = settings.feeds.get(str(feed), {})
-    same_reading = json.dumps(before.get("given")) == json.dumps(asdict(given))
-    since = before.get("mark") if same_reading and not full else None
-    key = json.dumps([str(feed), since, asdict(given)]).encode()
-    folder = staging / f"feed-{xxhash.xxh3_64_hexdigest(key)}"
-    progress_file = folder / "progress.json"
-    with feed.client(store) as client:
-        progress = json.loads(progress_file.read_bytes()) if progress_file.exists() else {}
-        # Taken first, so that what changes during the download is fetched next time.
-        mark = client.mark()
-        if progress.get("mark", mark) != mark or not progress:
-            # Rows may have moved between pages since, so an offset into them means nothing.
-            progress = {
-                "mark": mark,
-                "resume": None,
-                "pages": 0,
-                "read": 0,
-                "filtered": 0,
-                "facts": before.get("facts") if since else None,
-            }
-        for page in counted(_pages(client, since, progress["resume"]), "Downloading"):
-            progress = _stage(page, progress, folder, given, settings.reading)
-            write_atomically(progress_file, json.dumps(progress).encode())
-    # Through JSON, so that it equals what was stored when nothing has changed.
-    state = json.loads(
-        json.dumps(
-            {"feed": asdict(feed), "given": asdict(given), "mark": mark, "facts": progress["facts"]}
-        )
+    # Feeds that were added before a token had to name its host have been sent it all along.
+    had_token = before.get("had_token", bool(before))
+    same_reading = before and _as_json(asdict(Reading(**before["given"]))) == _as_json(
+        asdict(given)
     )
-    if not progress["pages"]:
-        if since is None:
+    layout = Layout(**before["facts"]) if same_reading and before["facts"] else None
+    with _client(feed, store, had_token=had_token) as client:
+        continues = layout and not full and client.can_continue_from(before["mark"])
+        since = before["mark"] if continues else None
+        if layout and since is None:
+            layout = replace(layout, filled=[])  # so that the columns are judged afresh
+        key = json.dumps([str(feed), since, asdict(given)]).encode()
+        folder = staging / f"feed-{xxhash.xxh3_64_hexdigest(key)}"
+        # The mark is taken first, so that what changes during the download is fetched next time.
+        pages = _Staging(
+            client, folder, given, settings.reading, _Progress(client.mark(), since, layout)
+        )
+        pages.resume()
+        batch, mark = _batch(feed, pages)
+    assert pages.progress.layout is not None
+    state = {
+        "feed": asdict(feed),
+        "given": asdict(given),
+        "mark": mark,
+        "facts": asdict(pages.progress.layout),
+        "had_token": had_token,
+    }
+    return Download(feed, batch, _as_json(state), folder)
+
+
+def _as_json(value: Any) -> Any:
+    """So that it equals what was stored when nothing has changed."""
+    return json.loads(json.dumps(value))
+
+
+def _client(feed: Feed, store: Store, *, had_token: bool) -> Portal:
+    if feed.portal == "police-uk":
+        boundary = read_boundary(store)
+        return PoliceUk(feed.origin, None if boundary is None else boundary.bounds)
+    if feed.portal == "arcgis":
+        return ArcGis(feed.origin, feed.path, feed.query, had_token=had_token)
+    return Socrata(feed.origin, feed.path, feed.query)
+
+
+def _batch(feed: Feed, pages: _Staging) -> tuple[Batch | None, Any]:
+    """The batch, and the mark from which the next sync goes on."""
+    pages.fetch()
+    progress = pages.progress
+    if not progress.pages or progress.layout is None:
+        if progress.since is None:
             raise InputError(f"{feed} has no rows.")
-        return Download(feed, None, state, folder)
-    rows, rejected = (
-        pl.concat(
-            (
-                pl.read_parquet((folder / f"{kind}-{n}.parquet").read_bytes())
-                for n in range(progress["pages"])
-            ),
-            how="diagonal",
-        )
-        for kind in ("rows", "rejected")
-    )
-    # Without one id for each row, a part of the data cannot be matched with what is stored.
-    if feed.portal != "police-uk" and (
-        "id" not in rows.columns or rows["id"].drop_nulls().n_unique() < len(rows)
-    ):
-        state["mark"] = None
-    facts = progress["facts"]
-    used = replace(Reading(**facts["used"]), columns={})
+        return None, progress.since
+    rows = pages.joined("rows")
+    mark = pages.client.mark_after(progress.mark, progress.since, rows)
+    if mark is None and progress.since is not None:  # these changes cannot be matched by id
+        pages.start_over()
+        return _batch(feed, pages)
     batch = Batch(
         str(feed),
         rows,
-        rejected,
-        progress["filtered"],
-        facts["roles"],
-        used,
+        pages.joined("rejected"),
+        progress.filtered,
+        progress.layout.roles,
+        progress.layout.reading,
         uuid.uuid4().hex,
         [],
-        whole=since is None,
-        trusted_ids=True,
+        whole=progress.since is None,
+        trusted_ids=has_row_ids(rows),
     )
-    return Download(feed, batch, state, folder)
-
-
-def _pages(client: Client, since: Any, resume: Any) -> Iterator[Page]:
-    previous = None
-    try:
-        for number, page in enumerate(client.pages(since, resume)):
-            content = page.table.digest()
-            if number == MOST_PAGES or (
-                content == previous and len(page.table.sample.drop(ROW).unique()) > 1
-            ):
-                raise ServiceError(
-                    f"{client.name} sends the same page again and again. Download the file instead."
-                )
-            previous = content
-            yield page
-    except (KeyError, TypeError, AttributeError):
-        raise ServiceError(
-            f"{client.name} sent rows in an unexpected form. Check the address."
-        ) from None
-
-
-def _stage(
-    page: Page, progress: dict[str, Any], folder: Path, given: Reading, remembered: Reading
-) -> dict[str, Any]:
-    """Only tidy rows reach the disk. The first page decides the columns for all the rest."""
-    table, facts = page.table, progress["facts"]
-    if facts:
-        absent = [name for name in facts["needed"] if name not in table.schema]
-        table = replace(
-            table,
-            frame=table.frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent),
-        )
-        given = replace(
-            Reading(**facts["used"]),
-            columns=facts["named"],
-            timezone=facts["used"]["timezone"] or given.timezone,
-        )
-    batch = read_incidents(table, given, remembered)
-    folder.mkdir(parents=True, exist_ok=True)
-    batch.rows.write_parquet(folder / f"rows-{progress['pages']}.parquet")
-    batch.rejected.with_columns(pl.col("row") + progress["read"]).write_parquet(
-        folder / f"rejected-{progress['pages']}.parquet"
-    )
-    assert batch.columns is not None
-    facts = facts or {
-        "roles": batch.roles,
-        "used": asdict(batch.used),
-        "named": batch.columns.named(),
-        "needed": batch.columns.names,
-    }
-    counts = {"pages": 1, "read": batch.rows_read, "filtered": batch.filtered}
-    return {
-        **progress,
-        **{name: progress[name] + n for name, n in counts.items()},
-        "resume": page.resume,
-        "facts": facts,
-    }
+    return batch, mark

@@ -33,12 +33,11 @@ def download(bounds: Bounds, cache: Path, *, streets: bool, refresh: bool = Fals
     if path.exists() and not refresh:
         return path
     url = os.environ.get("CRIMESCAPE_OVERPASS_URL", SERVER)
-    with Service(
-        "Overpass", timeout=SECONDS + 30, retry_on=(429, 502, 503), throttled_wait=30
-    ) as service:
-        response = service.request("POST", url, accept=(200, 504), data={"data": query})
+    # A 429 means that no slot is free, and a 504 that the server is too busy just now.
+    with Service("Overpass", timeout=SECONDS + 30, waits={429: 30, 504: 30}) as service:
+        response = service.request("POST", url, data={"data": query})
     # A query that fails part of the way through still answers 200, with a remark at its end.
-    if response.status_code == 504 or b"<remark>" in response.content[-2000:]:
+    if b"<remark>" in response.content[-2000:]:
         raise ServiceError(
             f"Overpass could not finish the query, and nothing was stored. {_TOO_HEAVY}"
         )

@@ -14,9 +14,9 @@ from crimescape.sources.street import google
 from crimescape.sources.street.catalogue import SCHEMA, Photo, catalogue
 from crimescape.sources.street.images import BadImageError, opened
 from crimescape.sources.street.services import (
-    SMALLEST_SIDE,
     Imagery,
     box_text,
+    can_split,
     quarters,
     tiles_around,
 )
@@ -52,7 +52,7 @@ def search(service: Imagery, points: pl.DataFrame, metres: float, ledger: Ledger
         crowded = []
         for box in boxes:
             photos, is_full = ledger.get(box_text(box))
-            if is_full and box[2] - box[0] > SMALLEST_SIDE:
+            if is_full and can_split(box):
                 crowded += quarters(box)
             else:
                 yield catalogue(photos)

@@ -12,47 +12,79 @@ import polars as pl
 
 from crimescape.errors import InputError, ServiceError
 from crimescape.geo.projection import LON_LAT
-from crimescape.sources.portals.pages import Page, parsed
+from crimescape.sources.portals.pages import Page, Portal, stretches
 from crimescape.sources.tables import SHAPE_X, SHAPE_Y, Table, table_from_frame
 from crimescape.sources.time_columns import moment_of
-from crimescape.sources.web import TEMPORARY, RetryLaterError, Service
+from crimescape.sources.web import (
+    TEMPORARY,
+    RetryLaterError,
+    Token,
+    error_in,
+    is_this_machine,
+    web_address,
+)
 
 LAYER = re.compile(r"(.*/(?:Feature|Map)Server)(/\d+)?", re.IGNORECASE)
 MOST_ROWS = 2000
 LOOK_BACK = timedelta(days=90)  # for late reports, where a layer does not record edits
+_EVERY_FIELD = {"outFields": "*", "outSR": 4326}
+_NEEDS_TOKEN = (401, 403, 498, 499)
 _DATE = "esriFieldTypeDate"
 
 
-class ArcGis(Service):
-    def __init__(self, origin: str, path: str, where: str | None) -> None:
-        token = os.environ.get("CRIMESCAPE_ARCGIS_TOKEN")
-        super().__init__(
-            "The ArcGIS server",
-            headers={"X-Esri-Authorization": f"Bearer {token}"} if token else {},
-            timeout=120,
-        )
+class ArcGis(Portal):
+    """A token opens a whole account, so it goes only to `CRIMESCAPE_ARCGIS_HOST`.
+
+    Without that, it is kept for a server that asks for one, and that is on this machine or
+    `had_token` already.
+    """
+
+    def __init__(self, origin: str, path: str, where: str | None, *, had_token: bool) -> None:
         if (layer := LAYER.match(path)) is None:
             raise InputError("An ArcGIS address ends in a layer, as in /FeatureServer/0.")
+        home = web_address(origin, "That")
+        if host := os.environ.get("CRIMESCAPE_ARCGIS_HOST", "").strip():
+            address = host if "://" in host else f"{home.scheme}://{host}"
+            home = web_address(address, "CRIMESCAPE_ARCGIS_HOST")
+        token = Token.from_environment(
+            "CRIMESCAPE_ARCGIS_TOKEN", home, "X-Esri-Authorization", "Bearer "
+        )
+        super().__init__("The ArcGIS server", token=token if host else None, timeout=120)
+        self._token_on_request = token if had_token or is_this_machine(home) else None
         self._url, self._where = origin + layer[1] + (layer[2] or "/0"), where or "1=1"
 
     def check(self, response: httpx.Response) -> None:
-        if not re.match(rb'\s*{\s*"error"', response.content):
+        is_error = re.match(rb'\s*{\s*"error"', response.content)
+        code = error_in(response).get("code") if is_error else response.status_code
+        if not is_error and code not in _NEEDS_TOKEN:
             return
-        code = parsed(response, dict, self.name)["error"].get("code")
+        failure = f"error {str(code)[:9]}{self.explanation(response)}"
         if code in TEMPORARY:
-            raise RetryLaterError(f"error {code}")
-        hint = "Set CRIMESCAPE_ARCGIS_TOKEN." if code in {403, 498, 499} else "Check the address."
-        raise ServiceError(f"{self.name} answered with error {str(code)[:9]}. {hint}")
+            raise RetryLaterError(failure)
+        if code in _NEEDS_TOKEN and self._token_on_request and not self.token:
+            self.token = self._token_on_request
+            raise RetryLaterError(failure, 0)
+        hint = self._token_hint(response.url) if code in _NEEDS_TOKEN else "Check the address."
+        raise ServiceError(f"{self.name} answered with {failure}. {hint}")
+
+    def _token_hint(self, url: httpx.URL) -> str:
+        if self.token and self.token.headers_for(url):
+            return "Check CRIMESCAPE_ARCGIS_TOKEN, which may have expired."
+        return (
+            "No token was sent. If you have one for this server, put it in "
+            f"CRIMESCAPE_ARCGIS_TOKEN, set CRIMESCAPE_ARCGIS_HOST to {url.netloc.decode()}, and "
+            "use an https address."
+        )
 
     def _query(self, **query: Any) -> dict[str, Any]:
         url, query = f"{self._url}/query", {"f": "json", **query}
         if "objectIds" in query:  # a long list of ids would not fit in an address
-            return dict(parsed(self.request("POST", url, data=query), dict, self.name))
-        return dict(parsed(self.request("GET", url, params=query), dict, self.name))
+            return self.json_of(self.request("POST", url, data=query), dict)
+        return self.json_of(self.request("GET", url, params=query), dict)
 
     @cached_property
     def _layer(self) -> dict[str, Any]:
-        layer = dict(parsed(self.request("GET", self._url, params={"f": "json"}), dict, self.name))
+        layer = self.json_of(self.request("GET", self._url, params={"f": "json"}), dict)
         if not layer.get("fields"):
             raise ServiceError(f"{self.name} has no layer with fields at that address.")
         return layer
@@ -88,51 +120,73 @@ class ArcGis(Service):
     def _pages_by_offset(self) -> bool:
         return bool((self._layer.get("advancedQueryCapabilities") or {}).get("supportsPagination"))
 
+    @cached_property
+    def _key(self) -> str:
+        keys = (f["name"] for f in self._layer["fields"] if f["type"] == "esriFieldTypeOID")
+        return next(keys, "OBJECTID")
+
+    @property
+    def _page_rows(self) -> int:
+        return min(int(self._layer.get("maxRecordCount") or 1000), MOST_ROWS)
+
+    def sample(self) -> list[Table]:
+        if self._pages_by_offset:
+            count = self._query(where=self._where, returnCountOnly="true").get("count", 0)
+            runs = [self._at(self._where, run.start, len(run))[0] for run in stretches(count)]
+        else:
+            ids = self._ids(self._where)
+            runs = [self._with_ids(ids[run.start : run.stop]) for run in stretches(len(ids))]
+        return [self._table(rows) for rows in runs if rows]
+
     def pages(self, since: str | None, resume: int | None) -> Iterator[Page]:
-        where = self._where
+        where, size = self._where, self._page_rows
         if since and self._changed_field:
-            where = f"({where}) AND {self._changed_field[0]} >= TIMESTAMP '{since}'"
-        size = min(int(self._layer.get("maxRecordCount") or 1000), MOST_ROWS)
-        common = {"where": where, "outFields": "*", "outSR": 4326}
-        key = next(
-            (f["name"] for f in self._layer["fields"] if f["type"] == "esriFieldTypeOID"),
-            "OBJECTID",
-        )
+            # Nothing shows when a row without that date changed, so it is fetched every time.
+            name = self._changed_field[0]
+            where = f"({where}) AND ({name} >= TIMESTAMP '{since}' OR {name} IS NULL)"
         if not self._pages_by_offset:
-            ids = sorted(self._query(where=where, returnIdsOnly="true").get("objectIds") or [])
-            yield from self._by_id(
-                [each for each in ids if resume is None or each > resume], size, key, common
-            )
+            ids = [each for each in self._ids(where) if resume is None or each > resume]
+            for wanted in (ids[start : start + size] for start in range(0, len(ids), size)):
+                if rows := self._with_ids(wanted):
+                    yield Page(self._table(rows), wanted[-1])
             return
         offset, more = resume or 0, True
         while more:
-            answer = self._query(
-                **common, orderByFields=key, resultOffset=offset, resultRecordCount=size
-            )
-            rows, more = answer.get("features", []), bool(answer.get("exceededTransferLimit"))
+            rows, more = self._at(where, offset, size)
             if more and not rows:
                 raise ServiceError(
                     f"{self.name} promises more rows but sends none. Try again later."
                 )
             offset += len(rows)  # a page can be short with more to come
             if rows:
-                yield Page(self._table(rows, key), offset)
+                yield Page(self._table(rows), offset)
 
-    def _by_id(self, ids: list[int], size: int, key: str, common: dict[str, Any]) -> Iterator[Page]:
-        for start in range(0, len(ids), size):
-            wanted, rows = set(ids[start : start + size]), []
-            while wanted and (
-                got := self._query(**common, objectIds=",".join(map(str, sorted(wanted)))).get(
-                    "features"
-                )
-            ):
-                new = [row for row in got if row["attributes"][key] in wanted]
-                wanted = wanted - {row["attributes"][key] for row in new} if new else set()
-                rows += new
-            if rows:
-                yield Page(self._table(rows, key), ids[start : start + size][-1])
+    def _at(self, where: str, offset: int, size: int) -> tuple[list[dict[str, Any]], bool]:
+        """The rows from an offset on, and whether more follow."""
+        answer = self._query(
+            where=where,
+            **_EVERY_FIELD,
+            orderByFields=self._key,
+            resultOffset=offset,
+            resultRecordCount=min(size, self._page_rows),
+        )
+        return answer.get("features", []), bool(answer.get("exceededTransferLimit"))
 
-    def _table(self, rows: list[dict[str, Any]], key: str) -> Table:
+    def _ids(self, where: str) -> list[int]:
+        return sorted(self._query(where=where, returnIdsOnly="true").get("objectIds") or [])
+
+    def _with_ids(self, ids: list[int]) -> list[dict[str, Any]]:
+        """An answer may be cut short, so the rest is asked for until no more comes."""
+        wanted, rows = set(ids), []
+        while wanted:
+            listed = ",".join(map(str, sorted(wanted)))
+            answer = self._query(where=self._where, **_EVERY_FIELD, objectIds=listed)
+            new = [r for r in answer.get("features", []) if r["attributes"][self._key] in wanted]
+            wanted = wanted - {row["attributes"][self._key] for row in new} if new else set()
+            rows += new
+        return rows
+
+    def _table(self, rows: list[dict[str, Any]]) -> Table:
         columns = []
         for field in self._layer["fields"]:
             name, values = field["name"], [row["attributes"].get(field["name"]) for row in rows]
@@ -140,7 +194,7 @@ class ArcGis(Service):
                 columns.append(
                     pl.Series(name, values, pl.Int64, strict=False).cast(pl.Datetime("ms", "UTC"))
                 )
-            elif name != key:  # object ids change whenever a layer is reloaded
+            elif name != self._key:  # object ids change whenever a layer is reloaded
                 meanings = {
                     each["code"]: each["name"]
                     for each in (field.get("domain") or {}).get("codedValues", [])

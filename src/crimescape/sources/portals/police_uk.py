@@ -10,16 +10,17 @@ import polars as pl
 from crimescape.errors import InputError, ServiceError
 from crimescape.geo.raster import Bounds
 from crimescape.sources import web
-from crimescape.sources.portals.pages import Page, parsed
+from crimescape.sources.portals.pages import Page, Portal
 from crimescape.sources.tables import table_from_frame
 
 REQUESTS_A_SECOND = 10  # the service allows 15
 MOST_SPLITS = 10
 RESUPPLIED_MONTHS = 3  # forces send recent months again, with corrections
+THIN_MONTH = 0.75  # of the fullest month; below it, a force may have yet to send its crimes
 _COLUMNS = ("Crime ID", "Month", "Longitude", "Latitude", "Location", "Crime type")
 
 
-class PoliceUk(web.Service):
+class PoliceUk(Portal):
     def __init__(self, origin: str, bounds: Bounds | None) -> None:
         super().__init__("data.police.uk", retry_on=(429, 500, 502, 504))
         if bounds is None:
@@ -36,23 +37,34 @@ class PoliceUk(web.Service):
         response = self.request(
             "GET", f"{self._api}/{path}", accept=(200, 503) if form else (200,), params=form
         )
-        return None if response.status_code == 503 else list(parsed(response, list, self.name))
+        return None if response.status_code == 503 else self.json_of(response, list)
 
     @cached_property
     def _months(self) -> list[str]:
         return sorted(str(each["date"]) for each in self._list("crimes-street-dates") or [])
 
     def mark(self) -> dict[str, Any] | None:
-        return (
-            {"month": self._months[-RESUPPLIED_MONTHS:][0], "bounds": list(self._bounds)}
-            if self._months
-            else None
-        )
+        return {"latest": self._months[-1], "bounds": list(self._bounds)} if self._months else None
+
+    def can_continue_from(self, mark: dict[str, Any] | None) -> bool:
+        """A monthly release may fill or revise any month, and does not say which."""
+        now = self.mark()
+        return bool(mark and now and now.items() <= mark.items())
+
+    def mark_after(self, mark: Any, since: Any, rows: pl.DataFrame) -> dict[str, Any]:
+        counts = rows["time"].dt.strftime("%Y-%m").value_counts().rows()
+        return {**mark, "counts": {**(since["counts"] if since else {}), **dict(counts)}}
+
+    def _unsettled(self, counts: dict[str, int]) -> list[str]:
+        """The months that may change between releases."""
+        enough = THIN_MONTH * max(counts.values(), default=0)
+        recent = self._months[-RESUPPLIED_MONTHS:]
+        return [m for m in self._months if m in recent or counts.get(m, 0) <= enough]
 
     def pages(self, since: dict[str, Any] | None, resume: str | None) -> Iterator[Page]:
         names = {each["url"]: each["name"] for each in self._list("crime-categories") or []}
-        first = since["month"] if since and tuple(since["bounds"]) == self._bounds else ""
-        for month in (each for each in self._months if each >= first and each > (resume or "")):
+        months = self._unsettled(since["counts"]) if since else self._months
+        for month in (each for each in months if each > (resume or "")):
             rows = [
                 (
                     crime.get("persistent_id") or None,

@@ -14,8 +14,7 @@ import httpx
 from crimescape.errors import InputError, ServiceError
 from crimescape.sources.street.catalogue import Photo
 from crimescape.sources.street.images import MISSING, BadImageError
-from crimescape.sources.street.services import json_of
-from crimescape.sources.web import RetryLaterError, Service
+from crimescape.sources.web import RetryLaterError, Service, is_confidential, web_address
 
 SERVER = "https://maps.googleapis.com"
 DOLLARS_PER_1000 = 7.0
@@ -33,6 +32,8 @@ def _holds_no_key(record: logging.LogRecord) -> bool:
 
 
 class Google(Service):
+    follows_redirects = False  # the key is in the address, which a redirect may pass on
+
     def __init__(self, *, permitted: bool) -> None:
         if not permitted:
             raise InputError(
@@ -50,6 +51,8 @@ class Google(Service):
                 "GOOGLE_MAPS_SECRET is not a URL signing secret. Copy it again."
             ) from None
         self.url = os.environ.get("CRIMESCAPE_GOOGLE_URL", SERVER).rstrip("/")
+        if not is_confidential(web_address(self.url, "CRIMESCAPE_GOOGLE_URL")):
+            raise InputError("CRIMESCAPE_GOOGLE_URL must start with https, to keep the key secret.")
         # The key must travel in the address, which httpx logs.
         logging.getLogger("httpx").addFilter(_holds_no_key)
         super().__init__("Google Street View")
@@ -57,7 +60,7 @@ class Google(Service):
     def check(self, response: httpx.Response) -> None:
         if response.status_code != 200 or not response.content.lstrip().startswith(b"{"):
             return
-        status = json_of(response, self.name).get("status")
+        status = self.json_of(response, dict).get("status")
         if status in {"UNKNOWN_ERROR", "OVER_QUERY_LIMIT"}:
             raise RetryLaterError(status)
         if status not in {"OK", "ZERO_RESULTS", "NOT_FOUND"}:
@@ -65,6 +68,10 @@ class Google(Service):
                 "Google Street View refused the request. Check GOOGLE_MAPS_KEY, "
                 "GOOGLE_MAPS_SECRET and that the key may use the Street View Static API."
             )
+
+    def explanation(self, response: httpx.Response) -> str:
+        """Never Google's own words, which may quote the address and its key."""
+        return ""
 
     def _get(self, path: str, accept: Collection[int], **query: object) -> httpx.Response:
         address = f"{self.url}{path}?{urlencode({**query, 'key': self._key})}"
@@ -76,7 +83,7 @@ class Google(Service):
     def panorama_at(self, lon: float, lat: float, metres: float) -> str | None:
         """The id of an outdoor panorama that near. These requests are free."""
         query = {"location": f"{lat:.6f},{lon:.6f}", "radius": round(metres), "source": "outdoor"}
-        found = json_of(self._get(f"{_PATH}/metadata", (200,), **query), self.name)
+        found = self.json_of(self._get(f"{_PATH}/metadata", (200,), **query), dict)
         return found.get("pano_id") if found.get("status") == "OK" else None
 
     def picture(self, panorama: str, heading: float) -> bytes:

@@ -10,8 +10,8 @@ import httpx
 from crimescape.errors import InputError, ServiceError
 from crimescape.geo.raster import Bounds
 from crimescape.sources.street.catalogue import Photo
-from crimescape.sources.street.services import Imagery, box_text, json_of
-from crimescape.sources.web import RetryLaterError, Service
+from crimescape.sources.street.services import Imagery, box_text, can_split
+from crimescape.sources.web import RetryLaterError, Service, Token, error_in, web_address
 
 SERVER = "https://graph.mapillary.com"
 FULL = 2000
@@ -21,12 +21,18 @@ _FIELDS = (
 _THROTTLED, _BAD_TOKEN = 4, 190
 
 
+class _TooDenseError(ServiceError):
+    """A box holds more than the service will look through."""
+
+
 class _Graph(Service):
     def check(self, response: httpx.Response) -> None:
-        try:
-            code = response.json()["error"]["code"]
-        except (ValueError, KeyError, TypeError):
-            code = None
+        if response.status_code == 200:
+            return
+        error = error_in(response)
+        code = error.get("code")
+        if "reduce the amount of data" in str(error.get("message")).lower():
+            raise _TooDenseError("Mapillary refuses even a small request. Try again later.")
         if code == _BAD_TOKEN:
             raise ServiceError("Mapillary refused the token. Check MAPILLARY_TOKEN.")
         if code == _THROTTLED or response.status_code == 403:
@@ -35,19 +41,25 @@ class _Graph(Service):
 
 class Mapillary(Imagery):
     def __init__(self) -> None:
-        token = os.environ.get("MAPILLARY_TOKEN", "").strip()
-        if not (token and token.isascii() and token.isprintable()):
+        url = os.environ.get("CRIMESCAPE_MAPILLARY_URL", SERVER)
+        home = web_address(url, "CRIMESCAPE_MAPILLARY_URL")
+        token = Token.from_environment("MAPILLARY_TOKEN", home, "Authorization", "OAuth ")
+        if token is None:
             raise InputError(
                 "Mapillary needs a client token, which is free. Put it in the environment "
                 "variable MAPILLARY_TOKEN."
             )
-        api = _Graph("Mapillary", headers={"Authorization": f"OAuth {token}"})
-        super().__init__(os.environ.get("CRIMESCAPE_MAPILLARY_URL", SERVER), api)
+        super().__init__(url, _Graph("Mapillary", token=token))
 
     def search(self, box: Bounds) -> tuple[list[Photo], bool]:
         query = {"bbox": box_text(box), "fields": _FIELDS, "limit": FULL}
-        answer = self.api.request("GET", f"{self.url}/images", params=query)
-        if not isinstance(images := json_of(answer, "Mapillary").get("data"), list):
+        try:
+            answer = self.api.request("GET", f"{self.url}/images", params=query)
+        except _TooDenseError:
+            if not can_split(box):
+                raise
+            return [], True
+        if not isinstance(images := self.api.json_of(answer, dict).get("data"), list):
             raise ServiceError("Mapillary's answer has no list of images. Try again later.")
         return list(filter(None, map(_photo, images))), len(images) >= FULL
 
@@ -60,7 +72,7 @@ class Mapillary(Imagery):
             accept=(200, 400, 404),  # a deleted photo gives either of the last two
             params={"fields": field},
         )
-        return json_of(answer, "Mapillary").get(field) if answer.status_code == 200 else None
+        return self.api.json_of(answer, dict).get(field) if answer.status_code == 200 else None
 
 
 def _photo(image: dict[str, Any]) -> Photo | None:

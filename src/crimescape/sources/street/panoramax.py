@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 from crimescape.errors import ServiceError
 from crimescape.geo.raster import Bounds
 from crimescape.sources.street.catalogue import Photo
-from crimescape.sources.street.services import Imagery, box_text, json_of
+from crimescape.sources.street.services import Imagery, box_text
 from crimescape.sources.web import Service
 
 SERVER = "https://api.panoramax.xyz"
@@ -22,7 +22,7 @@ class Panoramax(Imagery):
     def search(self, box: Bounds) -> tuple[list[Photo], bool]:
         url = f"{self.url}/api/search"
         answer = self.api.request("GET", url, params={"bbox": box_text(box), "limit": FULL})
-        if not isinstance(items := json_of(answer, "Panoramax").get("features"), list):
+        if not isinstance(items := self.api.json_of(answer, dict).get("features"), list):
             raise ServiceError("Panoramax's answer has no list of pictures. Check its address.")
         return list(filter(None, (_photo(item, url) for item in items))), len(items) >= FULL
 

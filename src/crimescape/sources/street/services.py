@@ -1,13 +1,10 @@
 """What the open imagery services have in common: searching boxes, and downloading photos."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
-import httpx
 import numpy as np
 
 from crimescape.arrays import Floats
-from crimescape.errors import ServiceError
 from crimescape.geo.raster import Bounds
 from crimescape.sources.street.catalogue import Photo
 from crimescape.sources.street.images import MISSING, BadImageError
@@ -26,6 +23,10 @@ def tiles_around(points: Floats, metres: float) -> list[Bounds]:
     return [tuple(box) for box in (np.hstack([cells, cells + 1]) * TILE).round(6).tolist()]
 
 
+def can_split(box: Bounds) -> bool:
+    return box[2] - box[0] > SMALLEST_SIDE
+
+
 def quarters(box: Bounds) -> list[Bounds]:
     west, south, east, north = box
     x, y = (west + east) / 2, (south + north) / 2
@@ -34,13 +35,6 @@ def quarters(box: Bounds) -> list[Bounds]:
 
 def box_text(box: Bounds) -> str:
     return ",".join(f"{degrees:.7f}" for degrees in box)
-
-
-def json_of(response: httpx.Response, service: str) -> dict[str, Any]:
-    try:
-        return dict(response.json())
-    except (ValueError, TypeError):
-        raise ServiceError(f"{service} did not answer in JSON. Check its address.") from None
 
 
 class Imagery(ABC):
@@ -63,9 +57,7 @@ class Imagery(ABC):
     def download(self, photo: Photo) -> bytes:
         if not (address := self.file_address(photo)):
             raise BadImageError(MISSING)
-        response = self._files.request(
-            "GET", address, accept=(200, 403, 404, 410), follow_redirects=True
-        )
+        response = self._files.request("GET", address, accept=(200, 403, 404, 410))
         if response.status_code != 200:
             raise BadImageError(MISSING)
         return response.content
