@@ -11,7 +11,11 @@ from hypothesis import given, strategies as st
 
 import crimescape
 from crimescape import InputError, ServiceError
+from crimescape.api.feeds import download
+from crimescape.sources.incidents import Reading
 from crimescape.sources.portals.addresses import Feed
+from crimescape.workspace.journal import Settings
+from crimescape.workspace.store import Store
 
 
 def everything_in(folder):
@@ -212,8 +216,8 @@ def arcgis(rows, *, paging):
 LAYER = "/arcgis/rest/services/Crime/FeatureServer/0"
 
 
-def feature(n, hour=18, minute=30, *, reported=True):
-    moment = int(datetime(2024, 7, n, hour, minute, tzinfo=UTC).timestamp() * 1000)
+def feature(n, clock=None, *, reported=True):
+    moment = int(datetime(2024, 7, n, *(clock or (18, 29 + n)), tzinfo=UTC).timestamp() * 1000)
     facts = {"OBJECTID": n, "CASE_ID": f"C{n}", "OCC_DATE": moment, "OFFENSE": "Theft"}
     facts["REPORT_DATE"] = moment if reported else None
     return {"attributes": facts, "geometry": {"x": -77.03 + n / 1e3, "y": 38.9}}
@@ -405,3 +409,27 @@ def test_keywords_in_quotes_are_text(words):
     query = f"SELECT `limit` WHERE {condition} ORDER BY `id`"
     for address in (explored(query), f"{DATASET}?{urlencode({'$query': query})}"):
         assert Feed.parse(f"https://data.example{address}", None).query == condition
+
+
+def test_a_feed_that_version_0_1_remembered_is_read_afresh(serve, workspace, tmp_path):
+    """That version kept the columns of the first page, which here had no positions."""
+    feed = Feed(serve(Socrata()).url, DATASET, None, "socrata")
+    reading = dict.fromkeys(["crs", "timezone", "date_order", "words"])
+    reading |= {"columns": {}, "keep": [], "where": []}
+    roles = {"time": "date", "id": "id", "category": "primary_type"}
+    unused = ["end_time", "reported", "x", "y", "location_type", "area", "count", "street", "text"]
+    facts = {"roles": roles, "used": reading, "needed": list(roles.values())}
+    facts["named"] = dict.fromkeys(unused, "none") | roles
+    state = {
+        "feed": vars(feed),
+        "given": reading,
+        "mark": "2024-05-01T00:00:00.000Z",
+        "facts": facts,
+    }
+    settings = Settings(feeds={str(feed): state})
+    got = download(feed, Store(workspace), settings, Reading(), full=False, staging=tmp_path)
+    assert (got.batch.whole, got.batch.trusted_ids, got.batch.rows["lon"].count()) == (
+        True,
+        True,
+        20,
+    )
