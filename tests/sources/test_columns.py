@@ -9,20 +9,27 @@ from crimescape import InputError
 from crimescape.sources.offences import is_left_out
 from crimescape.sources.street_names import street_names
 
-ANSWERS = json.loads((SHARED / "exports/answers.json").read_bytes()) if SHARED.is_dir() else []
+ANSWERS = [
+    {**answer, "path": folder / answer["file"]}
+    for folder in (SHARED / "exports", SHARED.parent / "faults/exports")
+    if folder.is_dir()
+    for answer in json.loads((folder / "answers.json").read_bytes())
+]
 
 
 @needs_shared_data
 @pytest.mark.parametrize("answer", ANSWERS, ids=lambda answer: answer["file"])
-def test_real_exports(answer, command):
-    done = command("ingest", SHARED / "exports" / answer["file"], *answer["options"], "--json")
+def test_real_exports(answer, command, workspace, stored):
+    done = command("ingest", answer["path"], *answer["options"], "--json", "-w", workspace)
     result = json.loads(done.out)
     facts = ["rows_read", "rows_unlocated", "rows_rejected", "first", "last", "incidents"]
     assert {fact: result[fact] for fact in facts} == {fact: answer[fact] for fact in facts}
-    if not answer["may_refuse"]:
+    if "an_offence" in answer:
+        assert set(answer["an_offence"]) & set(stored()["category"])
+    if not (answer["may_refuse"] or "no_header" in answer["file"]):
         (columns,) = result["columns"].values()
         for role in ("category", "area", "id"):
-            assert columns.get(role, "-") in answer["columns"][role]
+            assert columns.get(role, "-") in (answer["columns"][role] or "-")
 
 
 @needs_shared_data

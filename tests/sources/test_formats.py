@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 from helpers import CLEAN
+from hypothesis import given, strategies as st
 
 from crimescape import InputError
 from crimescape.sources import files, tables
@@ -166,3 +167,17 @@ def test_a_second_sheet_is_not_taken_for_a_file_already_imported(ingest, tmp_pat
         CLEAN[:1].write_excel(book, "first")
         CLEAN[1:].write_excel(book, "second")
     assert [ingest(path, sheet=name).rows_added for name in ("first", "second")] == [1, 3]
+
+
+@given(
+    st.lists(
+        st.sampled_from(['5" blade', '"a, b"', '"a\nb"', '"a "b" c"', ' "a" ', "a", '"5" b"']),
+        min_size=4,
+        max_size=4,
+    )
+)
+def test_stray_quotation_marks_lose_no_row(tmp_path_factory, items):
+    path = tmp_path_factory.mktemp("quotes") / "a.csv"
+    path.write_text("\n".join([f"{HEADER},item", *map(",".join, zip(LINES, items, strict=True))]))
+    table = tables.open_table(files.File(path, "a.csv", True), path.parent)
+    assert table.collect(lambda rows: rows.select("id"))["id"].equals(CLEAN["id"])

@@ -18,7 +18,9 @@ from crimescape.progress import busy
 from crimescape.sources.columns import ROLES
 from crimescape.sources.dates import DateOrder
 from crimescape.sources.files import PathLike
+from crimescape.sources.findings import notes_on_missing, where_points_fall
 from crimescape.sources.incidents import Batch, Reading
+from crimescape.sources.time_format import check_time_format
 from crimescape.sources.times import ORDERS, check_timezone, parse_date
 from crimescape.workspace.compaction import compact
 from crimescape.workspace.importing import COUNTS, plan_import
@@ -48,6 +50,7 @@ class Imported:
     rejected: pl.DataFrame
     notes: list[str]
     dry_run: bool
+    whereabouts: str | None = None  # of the points, such as "near Vancouver, Canada"
 
     def to_json(self) -> dict[str, Any]:
         times = {
@@ -63,7 +66,8 @@ class Imported:
             layouts.setdefault(roles, []).append(file)
         lines = [f"Columns of {listing(files, 2)}:\n{roles}" for roles, files in layouts.items()]
         span = f" They run from {self.first} to {self.last}." if self.first else ""
-        lines.append(describe_counts(vars(self)) + span)
+        place = f" The points fall {self.whereabouts}." if self.whereabouts else ""
+        lines.append(describe_counts(vars(self)) + span + place)
         for (file, reason), rows in self.rejected.group_by("file", "reason", maintain_order=True):
             more = f" and {len(rows) - 20:,} more (--json lists all)" if len(rows) > 20 else ""
             lines.append(
@@ -108,6 +112,7 @@ def ingest(
     crs: str | None = None,
     timezone: str | None = None,
     date_order: str | None = None,
+    time_format: str | None = None,
     columns: Mapping[str, str] | None = None,
     keep: str | Sequence[str] = (),
     where: str | Sequence[str] = (),
@@ -134,6 +139,7 @@ def ingest(
         date_order=cast(DateOrder, date_order.lower()) if date_order else None,
         where=as_list(where),
         words=None if words is None else read_word_list(words).rows,
+        time_format=time_format and check_time_format(time_format),
     )
     period = replace_period and _period(*replace_period)
     store = Store(workspace)
@@ -231,7 +237,8 @@ def _store(
             [batch.rejected for batch in batches]
             or [pl.DataFrame(schema=["file", "row", "reason"])]
         ),
-        notes=plan.entry.notes,
+        notes=[*plan.entry.notes, *notes_on_missing(batches)],
+        whereabouts=where_points_fall(batches),
         dry_run=dry_run,
     )
 

@@ -12,9 +12,10 @@ from crimescape.api.reading import unpacked
 from crimescape.errors import InputError
 from crimescape.geo.area import polygon_of
 from crimescape.geo.projection import LON_LAT, project_shapes, utm_zone
-from crimescape.sources.files import GIS, File, PathLike
-from crimescape.sources.shapes import Layer, layer_from_frame, read_layer, repaired_polygons
-from crimescape.sources.tables import Table
+from crimescape.sources.files import PARQUET, File, PathLike
+from crimescape.sources.gdal import is_for_gdal
+from crimescape.sources.shapes import Layer, layer_from_frame, repaired_polygons
+from crimescape.sources.tables import Table, read_shapes
 from crimescape.sources.vocabulary import words
 from crimescape.workspace.layers import write_layer
 from crimescape.workspace.store import Store
@@ -26,12 +27,12 @@ def read_polygons(
 ) -> tuple[str, Layer]:
     """The first source's name, and every source's rows that have an area, in degrees."""
     names, columns, shapes = [], [], []
-    with unpacked(sources) as (found, _):
+    with unpacked(sources) as (found, scratch):
         for source in found:
             if isinstance(source, File):
-                if not source.named and source.suffix not in GIS:
+                if not (source.named or is_for_gdal(source) or source.suffix in PARQUET):
                     continue
-                name, read = source.name, read_layer(source, layer)
+                name, read = source.name, read_shapes(source, scratch, layer)
             elif isinstance(source, shapely.Geometry):
                 name, read = (
                     "The boundary",
@@ -53,7 +54,7 @@ def read_polygons(
             )
             shapes.append(polygons[has_area])
     if not names:
-        raise InputError("No GeoJSON, GeoPackage or shapefile was found there.")
+        raise InputError("No GIS file was found there.")
     return names[0], Layer(
         pl.concat(columns, how="diagonal_relaxed"), np.concatenate(shapes), LON_LAT
     )

@@ -1,6 +1,7 @@
 """Add residents to a workspace, for the exposure audit and for rates."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from crimescape.api.reading import as_list, read_table, unpacked
 from crimescape.errors import InputError, listing
 from crimescape.geo.projection import LON_LAT
 from crimescape.sources.census import group_name, read_census
-from crimescape.sources.files import GIS, File, PathLike
+from crimescape.sources.files import PARQUET, File, PathLike
+from crimescape.sources.gdal import is_for_gdal
 from crimescape.sources.shapes import Layer
-from crimescape.sources.tables import Table, as_text
+from crimescape.sources.tables import Table, as_text, read_shapes
 from crimescape.sources.where import keys_of
 from crimescape.workspace.layers import layer_names, write_layer
 from crimescape.workspace.population import POPULATION, RESIDENTS
@@ -33,11 +35,8 @@ def add_population(
 ) -> str:
     """Store census polygons, or a table with a row for each zone. Returns a sentence on them."""
     store = Store(workspace)
-    with unpacked(sources) as (found, _):
-        has_shapes = any(
-            each.suffix in GIS if isinstance(each, File) else hasattr(each, "active_geometry_name")
-            for each in found
-        )
+    with unpacked(sources) as (found, scratch):
+        has_shapes = any(_has_shapes(each, scratch, layer) for each in found)
     name, areas = read_polygons(sources, crs, layer) if has_shapes else _by_zone(sources, store)
     column, residents, members = read_census(
         Table(name, areas.columns.lazy(), str), residents_column, as_list(groups)
@@ -55,6 +54,15 @@ def add_population(
         f"{len(counts):,} areas have {residents.sum():,.0f} residents, from {column!r}. "
         f"Groups: {', '.join(shares) or 'none; name some with --group'}.{held}"
     )
+
+
+def _has_shapes(source: Any, scratch: Path, layer: str | None) -> bool:
+    if not isinstance(source, File):
+        return hasattr(source, "active_geometry_name")
+    if is_for_gdal(source) and source.suffix != ".dbf":
+        return True
+    is_table = source.named or source.suffix in PARQUET
+    return is_table and read_shapes(source, scratch, layer).shapes is not None
 
 
 def _by_zone(sources: Any, store: Store) -> tuple[str, Layer]:

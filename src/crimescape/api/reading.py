@@ -13,12 +13,25 @@ from crimescape.errors import InputError
 from crimescape.progress import counted
 from crimescape.sources.files import File, find_files
 from crimescape.sources.free_text import WordList
+from crimescape.sources.gdal import is_for_gdal
 from crimescape.sources.incidents import Batch, Reading, UnsettledOrderError, read_incidents
-from crimescape.sources.tables import NotATableError, Table, open_table, table_from_frame
+from crimescape.sources.offence_column import names_offences
+from crimescape.sources.shapes import layer_names, read_layer
+from crimescape.sources.tables import (
+    SAMPLE_ROWS,
+    NotATableError,
+    Table,
+    open_table,
+    table_from_frame,
+)
+from crimescape.sources.time_format import HINT
 from crimescape.sources.vocabulary import matches
 
 # Archives of incidents often hold these beside them. They have dates and ids, but are not crimes.
-_COMPANIONS = r"\boutcomes?\b|stop and search|read ?me|legal|disclaimer|licen[cs]e|dictionary"
+_COMPANIONS = (
+    r"\boutcomes?\b|stop and search|read ?me|legal|disclaimer|licen[cs]e|dictionary|metadata"
+    r"|change ?log|code ?book|^(notes|about|terms|manifest)$|leia ?me|leeme|lisez ?moi|lies ?mich"
+)
 
 
 def as_list(value: Any) -> list[Any]:
@@ -69,6 +82,8 @@ def read_batches(
             try:
                 table = _open(source, scratch, sheet, encoding)
                 batches[number] = read_incidents(table, given, replace(remembered, date_order=None))
+                timed = {*remembered.timed, *batches[number].used.timed}
+                remembered = replace(remembered, timed=sorted(timed))
             except UnsettledOrderError:
                 unsettled[number] = table
             except NotATableError as error:
@@ -93,7 +108,21 @@ def _open(source: Any, scratch: Path, sheet: str | None, encoding: str | None) -
         return table_from_frame(source)
     if not source.named and matches(source.path.stem, _COMPANIONS):
         raise NotATableError(f"{source.name} is not a list of incidents, going by its name.")
+    if not source.named and sheet is None and is_for_gdal(source) and _is_base_map(source):
+        raise NotATableError(
+            f"{source.name} holds areas or lines, not incidents. It can be added as a boundary, "
+            "zones or streets."
+        )
     return open_table(source, scratch, sheet=sheet, encoding=encoding)
+
+
+def _is_base_map(file: File) -> bool:
+    """Boundaries and streets often have dates, of when they were drawn."""
+    for name in layer_names(file) or [""]:
+        layer = read_layer(file, name or None, most=SAMPLE_ROWS)
+        if layer.has_points() or names_offences(layer.columns):
+            return False
+    return True
 
 
 def _require_usable_rows(batches: Sequence[Batch]) -> None:
@@ -105,7 +134,7 @@ def _require_usable_rows(batches: Sequence[Batch]) -> None:
         raise InputError(f"--where {conditions} matches nothing. {' '.join(batch.notes)}".strip())
     raise InputError(
         f"Every row of {batch.name} was rejected: {batch.rejected['reason'][0]}. The columns read "
-        f"were {batch.roles}; options such as --time-column name others."
+        f"were {batch.roles}; options such as --time-column name others. {HINT}"
     )
 
 

@@ -168,6 +168,9 @@ def reading(
     date_order: Annotated[
         str | None, _reading("For dates such as 01/02/2024.", metavar="mdy|dmy")
     ] = None,
+    time_format: Annotated[
+        str | None, _reading("For unusual dates, such as %y%m%d_%H:%M.", metavar="CODES")
+    ] = None,
     replace_period: Annotated[
         tuple[str, str] | None,
         _reading("Remove stored rows in these dates that the files lack.", metavar="FROM TO"),

@@ -96,6 +96,9 @@ def write_layer(layer: Layer, path: Path) -> None:
     columns = layer.columns.with_columns(
         pl.col(pl.Categorical).cast(pl.String), pl.col(pl.Float32, pl.Float64).fill_nan(None)
     )
+    columns = columns.rename(_distinct_in_any_case(columns.columns))
+    taken = {name.lower() for name in columns.columns}
+    geometry, row_number = _unused("geometry", taken), _unused("fid", taken)
     shapes = shapely.orient_polygons(project_shapes(layer.shapes, layer.crs or LON_LAT, LON_LAT))
     kinds = {shapely.GeometryType(kind).name for kind in set(shapely.get_type_id(shapes)) - {-1}}
     known = {
@@ -107,14 +110,29 @@ def write_layer(layer: Layer, path: Path) -> None:
     table = columns.to_arrow(compat_level=pl.CompatLevel.oldest())
     with _buffered(path) as content:
         pyogrio.write_arrow(
-            table.append_column(
-                "geometry", pyarrow.array(shapely.to_wkb(shapes), pyarrow.binary())
-            ),
+            table.append_column(geometry, pyarrow.array(shapely.to_wkb(shapes), pyarrow.binary())),
             content,
             layer=path.stem,
             driver=driver,
-            geometry_name="geometry",
+            geometry_name=geometry,
             geometry_type=known.get(kinds.pop(), "Unknown") if len(kinds) == 1 else "Unknown",
             crs=LON_LAT,
-            layer_options={"COORDINATE_PRECISION": "9"} if driver == "GeoJSON" else {},
+            layer_options={"COORDINATE_PRECISION": "9"}
+            if driver == "GeoJSON"
+            else {"FID": row_number, "GEOMETRY_NAME": _unused("geom", taken)},
         )
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    while name.lower() in taken:
+        name += "_"
+    return name
+
+
+def _distinct_in_any_case(names: list[str]) -> dict[str, str]:
+    """GIS formats ignore letter case, and GDAL takes `OGC_FID` for its own row number."""
+    taken, renamed = {"ogc_fid"}, {}
+    for name in names:
+        renamed[name] = _unused(name, taken)
+        taken.add(renamed[name].lower())
+    return renamed

@@ -21,6 +21,8 @@ _NOT_PEOPLE = (
     r"\b(id|fid|objectid|geoid\w*|code|fips|year|tract|zone|ward|district|beat|no|number of zone"
     r"|x|y|lat|lon)\b|median|mean|average|\bavg\b|density|area|aland|awater|length|leng\b|\bsq"
     r"|\bmoe\b|margin|households?|housing|dwelling|fp\b|fp\d"
+    r"|(object|geo|zone|tract|[ogu])id\d*\b|\b(key|index|idx|cd|cod|codigo|nr|num|number|rank)$"
+    r"|precinct|sector|division|\bblock|\bblkgrp|county|\bstate|region|\bzip|unnamed"
 )
 
 
@@ -37,7 +39,7 @@ def read_census(
     total = numbers.pop(column).fill_null(0)
     named = [table.require(name, "--group") for name in groups]
     members = {}
-    for name in named or [name for name in numbers if not matches(name, _NOT_PEOPLE)]:
+    for name in named or [name for name in numbers if not _is_code(frame[name], numbers[name])]:
         counts = _head_counts(frame[name], numbers[name], total) if name in numbers else None
         if counts is not None:
             members[name] = counts
@@ -46,6 +48,15 @@ def read_census(
                 f"--group {name!r} is neither a percentage nor a count within {column!r}."
             )
     return column, total, members
+
+
+def _is_code(written: pl.Series, values: pl.Series) -> bool:
+    """By its name, by leading zeros, or by numbering the areas with hardly a gap or a repeat."""
+    if matches(written.name, _NOT_PEOPLE) or as_text(written).str.contains(r"^0\d+$").any():
+        return True
+    steps = values.drop_nulls().sort().diff().drop_nulls()
+    is_numbering = len(steps) >= 2 and (steps > 0).all() and (steps == 1).sum() >= 0.6 * len(steps)
+    return is_numbering and not _is_share(written)
 
 
 def _has_sign(column: pl.Series) -> bool:

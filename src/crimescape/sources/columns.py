@@ -10,9 +10,11 @@ from crimescape.sources import vocabulary as v
 from crimescape.sources.free_text import WordList
 from crimescape.sources.id_columns import choose_ids
 from crimescape.sources.numbers import read_numbers
+from crimescape.sources.offence_column import choose_offence
 from crimescape.sources.positions import PositionColumns, choose_position
-from crimescape.sources.tables import NotATableError, Table, as_text
-from crimescape.sources.time_columns import Moment, TimeColumns, choose_time
+from crimescape.sources.tables import NotATableError, Table, as_text, is_label, is_wording
+from crimescape.sources.time_columns import Moment, TimeColumns, choose_time, stand_in
+from crimescape.sources.time_format import HINT
 
 MOMENTS: tuple[Moment, ...] = ("time", "end_time", "reported")
 LABELS = ("id", "case", "location_type", "category", "area", "count", "street", "text")
@@ -71,7 +73,7 @@ def choose_columns(
         labels |= {role: name for role, name in ids.items() if role not in named}
         if "id" not in labels and "case" not in named:
             labels.pop("case", None)
-    for role in _RULES:
+    for role in ("location_type", "category", "area", "count", "street"):
         free = [name for name in table.columns if name not in {*taken, *labels.values()}]
         if role not in named and (found := choose_label(table.sample, free, role)):
             labels[role] = found
@@ -106,15 +108,17 @@ def _times(table: Table, named: Mapping[str, str]) -> dict[Moment, TimeColumns]:
             )
         if found:
             times[moment] = found
-    if "time" not in times and "reported" in times:
-        table.notes.append(
-            f"{table.name} does not say when incidents happened, so the report time is used."
-        )
-        times["time"] = times.pop("reported")
+    if ("time" not in named or "time" not in times) and (other := stand_in(table.sample, times)):
+        lack = "mostly leaves blank" if "time" in times else "does not say"
+        is_report = "reported" in times and other.names[0] == times["reported"].names[0]
+        used = "the report time" if is_report else repr(other.names[0])
+        table.notes.append(f"{table.name} {lack} when incidents happened, so {used} is used.")
+        times = {m: each for m, each in times.items() if not (is_report and m == "reported")}
+        times["time"] = other
     if "time" not in times:
         raise NotATableError(
             f"{table.name} has no column of dates among {listing(table.columns, 60)}. "
-            "Name it with --time-column."
+            f"Name it with --time-column. {HINT}"
         )
     return times
 
@@ -130,48 +134,34 @@ def position_columns(table: Table, named: Mapping[str, str]) -> PositionColumns 
     return PositionColumns(*(table.require(named[axis], option_for(axis)) for axis in "xy"))
 
 
-def _is_wording(values: pl.Series) -> bool:
-    return values.str.contains(r"\p{L}{2}").sum() > len(values) / 2
-
-
-def _is_label(values: pl.Series) -> bool:
-    """Words that repeat, as categories do and free text does not."""
-    repeats = len(values) < 100 or values.n_unique() < 0.7 * len(values)
-    return _is_wording(values) and repeats and values.str.len_chars().sum() < 100 * len(values)
-
-
-def _is_category(values: pl.Series) -> bool:
-    if v.rank(values.name, v.CATEGORY) == len(v.CATEGORY) - 1:
-        # A description may be a narrative that names people, however few the rows.
-        return _is_label(values) and values.n_unique() < 0.7 * len(values)
-    return _is_label(values) and not v.matches(values.name, v.NOT_A_CATEGORY)
-
-
 def _is_count(values: pl.Series) -> bool:
-    return (read_numbers(values)[0] % 1 == 0).sum() > 0.9 * len(values)
+    numbers = read_numbers(values)[0]
+    is_whole = (numbers % 1 == 0).sum() > 0.9 * len(values)
+    counts_rows = len(values) >= 10 and (numbers.sort().diff() == 1).all()
+    # Under a vaguer name, a number may be an offence's code or a sum of money.
+    is_small = v.rank(values.name, v.COUNT) == 0 or (numbers <= 3).sum() > 0.2 * len(values)
+    return is_whole and is_small and not counts_rows
 
 
 _RULES: dict[str, tuple[Sequence[str], Callable[[pl.Series], bool]]] = {
-    "location_type": (v.LOCATION_TYPE, _is_label),
-    "category": (v.CATEGORY, _is_category),
+    "location_type": (v.LOCATION_TYPE, is_label),
     "area": (v.AREA, lambda values: values.str.len_chars().sum() < 60 * len(values)),
     "count": (v.COUNT, _is_count),
-    "street": (v.ADDRESS, _is_wording),
+    "street": (v.ADDRESS, is_wording),
 }
 
 
 def choose_label(sample: pl.DataFrame, names: Sequence[str], role: str) -> str | None:
+    if role == "category":
+        return choose_offence(sample, names)
     patterns, fits = _RULES[role]
-    ranks = {n: v.rank(n, patterns) for n in names if not v.matches(n, v.PERSONAL)}
-    ranked = sorted(
-        (n for n, rank in ranks.items() if rank is not None), key=lambda n: ranks[n] or 0
-    )
+    ranked = v.ranked((name for name in names if not v.matches(name, v.PERSONAL)), patterns)
     values = {name: as_text(sample[name]).drop_nulls() for name in ranked}
     fitting = [name for name in ranked if len(values[name]) and fits(values[name])]
-    if role == "area":  # a name serves better than its code, and a full column than a patchy one
-        fitting.sort(
-            key=lambda n: (len(values[n]) < len(sample) / 2, ranks[n], not _is_wording(values[n]))
-        )
-    # A coded offence is still a category.
-    plain = [n for n in ranked if ranks[n] == 0 and role == "category"]
-    return next(iter(fitting + plain), None)
+
+    def demerit(name: str) -> tuple[bool, int | None, bool]:
+        """A full column serves better than a patchy one, and an area's name than its code."""
+        is_code = role == "area" and not is_wording(values[name])
+        return len(values[name]) < len(sample) / 2, v.rank(name, patterns), is_code
+
+    return min(fitting, key=demerit, default=None)

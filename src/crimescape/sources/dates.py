@@ -13,6 +13,7 @@ from crimescape.sources.tables import as_text, per_value
 from crimescape.sources.vocabulary import words
 
 DateOrder = Literal["mdy", "dmy"]
+ORDERS: tuple[DateOrder, DateOrder] = ("mdy", "dmy")
 EARLIEST_YEAR, LATEST_YEAR = 1901, 2199  # outside these lie placeholders such as 1900-01-01
 
 _MONTH_NAMES = (
@@ -39,6 +40,7 @@ _MONTHS = {
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _FILLER = {"st", "nd", "rd", "th", "of", "de", "at", "um", *WEEKDAYS, *(d[:3] for d in WEEKDAYS)}
 _TOKEN, _DECIMAL = re.compile(r"\d+|[^\W\d]+"), re.compile(r"\s*-?\d+[.,]\d+\s*")
+_YEAR_LAST = re.compile(r"(\d\d?)(\d\d)((?:19|20)\d\d)")  # no month is 19 or 20
 _CLOCK_START = r"(?i)[ T_:]\d{1,2}([:h]\d\d|\s?[ap]\.?m)"
 _CLOCK = re.compile(
     r"(?P<hour>\d{1,2})(?:[:h.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?)?"
@@ -70,7 +72,9 @@ def parse_day(text: str, order: DateOrder) -> Day | None:
     tokens = [token for token in _TOKEN.findall(plain) if token not in _FILLER]
     numbers = [token for token in tokens if token.isdecimal()]
     named = [_MONTHS.get(token) for token in tokens if not token.isdecimal()]
-    if len(numbers) == 1 and len(numbers[0]) == 8:
+    if len(numbers) == 1 and (year_last := _YEAR_LAST.fullmatch(numbers[0])):
+        numbers = list(year_last.groups())
+    elif len(numbers) == 1 and len(numbers[0]) == 8:
         numbers = [numbers[0][:4], numbers[0][4:6], numbers[0][6:]]
     if len(named) == 1 and named[0] and len(numbers) in {1, 2}:
         if len(numbers[0]) == 4:
@@ -175,11 +179,27 @@ _NUMBER_SCALES = (
 )
 
 
+_NUMERIC_DAY = r"^(\d{8}|\d{1,4}[-/.]\d\d?[-/.]\d{1,4})[ T_-]+"
+_COMPACT_DAY = r"^((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)"
+# Spellings that are first put into a commoner one, where most of a column has them.
+_RESPELLINGS = (
+    (_COMPACT_DAY + r"([0-2]\d)([0-5]\d)([0-5]\d)$", "${1} ${2}:${3}:${4}"),
+    (_COMPACT_DAY + r"([0-2]\d)([0-5]\d)$", "${1} ${2}:${3}"),
+    (_NUMERIC_DAY + r"(\d\d)\.?(\d\d)\.?(\d\d)(Z?)$", "${1} ${2}:${3}:${4}${5}"),
+    (_NUMERIC_DAY + r"(\d\d?)\.?(\d\d)$", "${1} ${2}:${3}"),
+    (_NUMERIC_DAY + r"(\d\d?)$", "${1} ${2}:00"),
+    (r"^/Date\((\d+)[-+\d]*\)/$", "${1}"),
+)
+
+
 def prepare_stamps(values: pl.Series) -> pl.Series:
     """Turn a column into real date-times, or a struct of date and clock texts."""
     if values.dtype in (pl.Datetime, pl.Date):
         return values
     sample = as_text(values.drop_nulls().head(1000)).str.strip_chars()
+    for pattern, respelt in _RESPELLINGS:
+        if sample.str.contains(pattern).sum() > len(sample) / 2:
+            return prepare_stamps(as_text(values).str.strip_chars().str.replace(pattern, respelt))
     numbers = sample.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).drop_nulls()
     for low, high, unit, zero in _NUMBER_SCALES:
         if numbers.is_between(low, high).sum() > len(sample) / 2:
@@ -238,7 +258,8 @@ def read_time_of_day(values: pl.Series, *, hours: bool) -> pl.Series:
     """Seconds since midnight from a column of clock times, `2130`-style numbers, or `hours`."""
 
     def seconds(texts: pl.Series) -> pl.Series:
-        texts = texts.str.strip_chars().str.replace(r"^\d+[-/]\d+[-/]\d+[ T]", "")
+        texts = texts.str.strip_chars().str.replace(r"^\d+[-/.]\d+[-/.]\d+[ T]", "")
+        texts = texts.str.replace(r"^(\d{2,4}|\d\d?:\d\d) ?(-|to|a) ?[\d:]+$", "${1}")  # a band
         # A spreadsheet may have put a thousands separator into 2130.
         texts = texts.str.replace(r"^([12])[,.\s']([0-9][0-5][0-9])$", "${1}${2}")
         number = texts.cast(pl.Float64, strict=False)

@@ -5,12 +5,12 @@ import io
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
+import numpy as np
 import polars as pl
 
 from crimescape.errors import InputError
@@ -18,24 +18,22 @@ from crimescape.sources.files import File, blocks
 from crimescape.sources.header import ROWS_SEARCHED, Header, find_header
 
 OVERFLOW = "\0overflow"  # holds the first cell beyond the header's last column
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",;\t|"
 _HEAD = 1 << 19
 
 
 @dataclass(frozen=True)
 class Delimited:
-    """A text file whose layout is known. `regular` files are scanned in place."""
+    """A UTF-8 file with sound quoting, whose layout is known."""
 
-    file: File
-    encoding: str
+    path: Path
     separator: str
     header: Header
-    regular: bool
 
     def scan(self) -> pl.LazyFrame:
         return pl.scan_csv(
-            self.file.path,
+            self.path,
             has_header=False,
             separator=self.separator,
             skip_rows=self.header.rows_above_data,
@@ -50,8 +48,8 @@ class Delimited:
     def excerpt(self) -> pl.DataFrame:
         """Whole rows from evenly spaced places in a large file, found without reading it all."""
         names, rows = [*self.header.names, OVERFLOW], []
-        size = self.file.path.stat().st_size
-        with self.file.path.open("rb") as stream:
+        size = self.path.stat().st_size
+        with self.path.open("rb") as stream:
             for start in range(size // 100, size, size // 50):
                 stream.seek(start)
                 lines = stream.read(1 << 15).decode(errors="replace").splitlines()[1:-1]
@@ -63,71 +61,69 @@ class Delimited:
         padded = [[*row, None][: len(names)] for row in rows]
         return pl.DataFrame(padded, dict.fromkeys(names, pl.String), orient="row")
 
-    def rewritten(self, scratch: Path) -> "Delimited":
-        """A copy in UTF-8 with strict quoting, which is all that the fast scanner reads."""
-        target = Path(tempfile.mkdtemp(dir=scratch)) / "regular.csv"
-        with target.open("w", encoding="utf-8", newline="") as copy:
-            csv.writer(copy, lineterminator="\n").writerows(self._rows())
-        file = replace(self.file, path=target)
-        return replace(self, file=file, encoding="utf_8", separator=",", regular=True)
 
-    def _rows(self) -> Iterator[list[str]]:
-        with self.file.path.open(encoding=self.encoding) as text:
-            reader = csv.reader(text, delimiter=self.separator, skipinitialspace=True)
-            line = 0
-            try:
-                for number, row in enumerate(reader):
-                    spans_lines = reader.line_num > line + 1 or "\n" in "".join(row[-1:])
-                    in_data = number >= self.header.rows_above_data
-                    if in_data and spans_lines and self._swallowed_rows(row):
-                        raise csv.Error
-                    line = reader.line_num
-                    yield row if in_data else []
-            except csv.Error:
-                raise InputError(
-                    f"{self.file.name}, line {line + 1}: a quotation mark is never closed. "
-                    "Close or remove it."
-                ) from None
-
-    def _swallowed_rows(self, row: list[str]) -> bool:
-        width = len(self.header.names)
-        return len(row) < width or any(
-            "\n" in cell and cell.count(self.separator) >= width - 1 and cell.endswith("\n")
-            for cell in row
-        )
-
-
-def open_delimited(file: File, encoding: str | None) -> Delimited:
+def open_delimited(file: File, encoding: str | None, scratch: Path) -> Delimited:
     encoding = encoding or _encoding(file)
     try:
         with file.path.open(encoding=encoding, newline="") as stream:
             head = stream.read(_HEAD).removeprefix("\ufeff")
+        layouts = {separator: _first_rows(head, separator) for separator in _SEPARATORS}
+        separator = max(layouts, key=lambda separator: _evenness(layouts[separator]))
+        header = find_header(layouts[separator], file.name)
+        is_sound = _is_quoted_soundly(file.path, separator)
+        if is_sound and encoding in {"ascii", "utf_8"} and not re.search(r"\r[^\n]", head):
+            return Delimited(file.path, separator, header)
+        text = file.path.read_text(encoding).removeprefix("\ufeff")
     except LookupError:
         raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
-    layouts = {separator: _first_rows(head, separator) for separator in _SEPARATORS}
-    separator = max(layouts, key=lambda separator: _evenness(layouts[separator]))
-    header = find_header(layouts[separator], file.name)
-    preamble = head.splitlines()[: max(header.rows_above_data - 1, 0)]
-    regular = (
-        encoding == "utf_8"
-        and header.present
-        and not re.search(rf'\r(?!\n|$)|{re.escape(separator)} +"', head)
-        and not any('"' in line for line in preamble)
-    )
-    return Delimited(
-        file, "utf_8_sig" if encoding == "utf_8" else encoding, separator, header, regular
-    )
+    except UnicodeError:
+        raise InputError(
+            f"{file.name} is not text in one encoding. Save it as UTF-8, or give --encoding."
+        ) from None
+    copy = Path(tempfile.mkdtemp(dir=scratch), "copy.csv")
+    copy.write_bytes((text if is_sound else _mend_quotes(text, separator, file.name)).encode())
+    return Delimited(copy, separator, header)
 
 
 def _encoding(file: File) -> str:
     with file.path.open("rb") as stream:
-        # Only text beyond ASCII says anything about the encoding.
-        telling = next((block for block in blocks(stream) if not block.isascii()), b"")
-    whole_characters = telling + b" " * (len(telling) % 2)
-    matches = charset_normalizer.from_bytes(whole_characters, cp_isolation=ENCODINGS, threshold=100)
-    if not matches:
-        raise InputError(f"{file.name} is not text in a usual encoding. Name it with --encoding.")
-    return min((match.encoding for match in matches), key=ENCODINGS.index)
+        text = next((block for block in blocks(stream) if not block.isascii()), b"")
+    if best := charset_normalizer.from_bytes(text, cp_isolation=ENCODINGS, threshold=1).best():
+        return best.encoding
+    raise InputError(f"{file.name} is not text in a usual encoding. Name it with --encoding.")
+
+
+def _is_quoted_soundly(path: Path, separator: str) -> bool:
+    """Whether quotation marks pair up around cells. Polars skips the rows between two strays."""
+    content = np.memmap(path, np.uint8, "r")
+    is_edge = np.isin(np.arange(256), list(f'{separator}"\r\n\ufeff'.encode()))
+    seen = 0
+    for start in range(0, len(content), _HEAD):
+        marks = start + np.flatnonzero(content[start : start + _HEAD] == ord('"'))
+        outside = np.concatenate([marks[seen % 2 :: 2] - 1, marks[1 - seen % 2 :: 2] + 1])
+        if not is_edge[content.take(outside, mode="clip")].all():
+            return False
+        seen += len(marks)
+    return seen % 2 == 0
+
+
+def _mend_quotes(text: str, separator: str, source: str) -> str:
+    """Quote afresh each cell that has a quotation mark, as in `5" blade`."""
+    plain, end = f"[^\n{separator}]", f" *(?=[\n{separator}]|\\Z)"
+    cell = rf'(?<!{plain})(?: *"((?:[^"]|"")*+)"{end}|[^"\n{separator}]*+"{plain}*)'
+
+    def mended(match: re.Match[str]) -> str:
+        if match[1] is not None:
+            return f'"{match[1]}"'
+        if re.fullmatch(r' *"[^"]*', match[0]):
+            line = text.count("\n", 0, match.start()) + 1
+            raise InputError(
+                f"{source}, line {line}: a quotation mark is never closed. Close or remove it."
+            )
+        written = re.sub(r'^ *=?"(.*)" *$', r"\1", match[0])
+        return '"' + written.replace('"', '""') + '"'
+
+    return re.sub(cell, mended, text)
 
 
 def _first_rows(head: str, separator: str) -> list[list[str]]:

@@ -16,10 +16,25 @@ from crimescape.errors import InputError
 
 TEXT = {".csv", ".tsv", ".tab", ".txt"}
 EXCEL = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
-PARQUET = {".parquet", ".pq"}
-GIS = {".geojson", ".json", ".gpkg", ".shp"}
+PARQUET = {".parquet", ".pq", ".geoparquet"}
+JSON_LINES = {".jsonl", ".ndjson", ".geojsonl", ".geojsons"}
+JSON = {".json", ".geojson", ".topojson"} | JSON_LINES
+GIS = JSON | {
+    ".gpkg",
+    ".shp",
+    ".gdb",
+    ".fgb",
+    ".kml",
+    ".kmz",
+    ".gml",
+    ".gpx",
+    ".mif",
+    ".dxf",
+    ".dbf",
+}
 OSM = {".pbf", ".osm"}
 READABLE = TEXT | EXCEL | PARQUET | GIS | OSM | {".gz", ".zip"}
+_SIDECARS = {".shp": {".dbf", ".prj"}, ".tab": {".dat", ".map"}, ".mif": {".mid"}}
 MOST_UNPACKED_BYTES = 20 * 2**30
 MOST_ARCHIVE_MEMBERS = 50_000
 MOST_NESTING = 3
@@ -27,9 +42,13 @@ MOST_NESTING = 3
 PathLike = str | os.PathLike[str]
 
 
+class NotATableError(InputError):
+    """The file holds something else, so a folder or an archive can be read without it."""
+
+
 @dataclass(frozen=True)
 class File:
-    """A plain file on disk. `named` is false for one found inside a folder or an archive."""
+    """A file or a geodatabase. `named` is false for one found inside a folder or an archive."""
 
     path: Path
     name: str
@@ -38,6 +57,15 @@ class File:
     @property
     def suffix(self) -> str:
         return self.path.suffix.lower()
+
+    def parts(self) -> list[Path]:
+        """The files that hold its data. Some formats keep columns and systems beside the shapes."""
+        if self.path.is_dir():
+            return sorted(self.path.glob("*.gdbtable"))
+        if (endings := _SIDECARS.get(self.suffix)) is None:
+            return [self.path]
+        beside = (path for path in self.path.parent.iterdir() if path.stem == self.path.stem)
+        return [self.path, *sorted(path for path in beside if path.suffix.lower() in endings)]
 
 
 def find_files(source: PathLike, scratch: Path) -> Iterator[File]:
@@ -48,7 +76,7 @@ def find_files(source: PathLike, scratch: Path) -> Iterator[File]:
     if not paths:
         raise InputError(f"{source} does not exist. Check the path.")
     for found in paths:
-        if found.is_dir():
+        if found.is_dir() and not is_geodatabase(found):
             files = [File(each, each.name, False) for each in readable_in(found)]
             if not files:
                 raise InputError(f"{found} holds no file of these kinds: {_kinds()}.")
@@ -56,6 +84,10 @@ def find_files(source: PathLike, scratch: Path) -> Iterator[File]:
             files = [File(found, found.name, True)]
         for file in files:
             yield from _unpack(file, scratch, 0)
+
+
+def is_geodatabase(path: Path) -> bool:
+    return path.suffix.lower() == ".gdb" and any(path.glob("*.gdbtable"))
 
 
 def _kinds() -> str:
@@ -70,7 +102,10 @@ def readable_in(folder: Path) -> list[Path]:
             folders.clear()
             continue
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        found += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
+        names += [name for name in folders if is_geodatabase(Path(parent, name))]
+        paths = [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
+        layers = {path.stem for path in paths if path.suffix.lower() in {".shp", ".tab"}}
+        found += [p for p in paths if p.suffix.lower() != ".dbf" or p.stem not in layers]
     return sorted((path for path in found if path.suffix.lower() in READABLE), key=_by_number)
 
 
@@ -115,7 +150,7 @@ def _unzip(file: File, folder: Path) -> list[File]:
             raise zipfile.BadZipFile
         archive.extractall(folder)
     paths = readable_in(folder)
-    if not paths:
+    if not paths and file.named:
         raise InputError(f"{file.name} holds no file of these kinds: {_kinds()}.")
     return [
         File(path, f"{file.name}/{path.name}", file.named and len(paths) == 1) for path in paths

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crimescape.errors import InputError
+from crimescape.sources.files import NotATableError
 from crimescape.sources.vocabulary import is_known
 
 ROWS_SEARCHED = 100
@@ -28,7 +29,7 @@ def find_header(rows: Sequence[Sequence[str | None]], source: str) -> Header:
     cells = [[(cell or "").strip() for cell in row] for row in rows[:ROWS_SEARCHED]]
     filled = [sum(map(bool, row)) for row in cells]
     if not any(filled):
-        raise InputError(f"{source} is empty.")
+        raise NotATableError(f"{source} is empty.")
     if max(map(len, cells)) > MOST_COLUMNS:
         raise InputError(f"{source} has over {MOST_COLUMNS} columns. Export fewer.")
     values = [sum(bool(_VALUE.fullmatch(cell)) for cell in row) for row in cells]

@@ -76,6 +76,9 @@ def _counts_rows(table: Table, name: str) -> bool:
 
 def _extends(sample: pl.DataFrame, name: str, case: str) -> bool:
     """Whether an id is a case number with an offence's number or code after it."""
-    long, short = (as_text(sample[each]).str.strip_chars_start("0") for each in (name, case))
-    extended = long.str.starts_with(short) & (long != short) & (short.str.len_chars() > 4)
+    long, short = (
+        pl.lit(as_text(sample[each])).str.strip_chars_start("0") for each in (name, case)
+    )
+    test = long.str.starts_with(short) & (long != short) & (short.str.len_chars() > 4)
+    extended = pl.select(test).to_series()
     return extended.sum() > 0.9 * extended.count()

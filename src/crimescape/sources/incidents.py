@@ -4,12 +4,13 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 import polars as pl
 
 from crimescape.errors import AmbiguousInputError, InputError, listing
-from crimescape.geo.projection import LON_LAT
+from crimescape.geo.projection import LON_LAT, distance_between
 from crimescape.sources import times, vocabulary as v
 from crimescape.sources.columns import Columns, choose_columns
 from crimescape.sources.dates import DateOrder, order_evidence, prepare_stamps, written_days
@@ -19,10 +20,13 @@ from crimescape.sources.numbers import read_numbers
 from crimescape.sources.positions import read_positions
 from crimescape.sources.street_names import street_names
 from crimescape.sources.tables import BLANKS, ROW, SHEET, Table, as_text, clean_text, per_value
+from crimescape.sources.time_columns import spare_time
+from crimescape.sources.time_format import with_iso_dates
 from crimescape.sources.where import Condition
 
 KEPT_PREFIX = "kept_"
 MOST_IN_ONE_ROW = 1_000_000
+ANOTHER_CITY = 40_000.0  # metres between the middles of two sheets
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Reading:
     date_order: DateOrder | None = None
     where: Sequence[str] = ()
     words: list[list[str]] | None = None  # a word list's rows, in place of the default
+    time_format: str | None = None  # strptime codes
+    timed: Sequence[str] = ()  # UTC columns known to hold times of day, so that 00:00 is one
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,7 @@ def kept_name(column: str) -> str:
 
 
 def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
+    table, time_format = _with_time_format(table, given, remembered)
     with ThreadPoolExecutor(2) as pool:
         digest = pool.submit(table.digest)
         own_words = given.words or remembered.words
@@ -80,19 +87,21 @@ def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
         dates = {parts.date for parts in columns.times.values() if parts.date}
         raw = raw.with_columns(prepare_stamps(raw[name]) for name in dates)
         order = _date_order(table, raw, columns, given, remembered)
-        rows, zone = _times(
-            table, raw, columns, order or "mdy", given.timezone or remembered.timezone
-        )
+        zone = given.timezone or remembered.timezone
+        timed = {*given.timed, *remembered.timed}
+        rows, zone, timed = _times(table, raw, columns, order or "mdy", zone, timed)
     coordinates, crs = positions.result()
     rows = rows.with_columns(*coordinates, *labels.result())
     if "text" in columns.labels:
         rows = rows.with_columns(
             _categories_from_text(table, raw, rows, columns.labels["text"], words)
         )
+    _require_one_place(table, raw, rows)
     passed = _passing(table, raw, rows, columns, conditions)
     rows, rejected, filtered = _account(table, raw, rows, passed)
     own_crs = None if crs in {LON_LAT, table.crs} else crs
     used = Reading(given.columns, columns.kept, own_crs, zone, order, given.where, given.words)
+    used = replace(used, time_format=time_format, timed=sorted(timed))
     settings = json.dumps(
         [
             columns.describe(),
@@ -115,6 +124,34 @@ def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
         table.notes,
         columns,
     )
+
+
+def _with_time_format(
+    table: Table, given: Reading, remembered: Reading
+) -> tuple[Table, str | None]:
+    """The table with its dates respelt, and the format if it served. A remembered one must fit."""
+    if not (codes := given.time_format or remembered.time_format):
+        return table, None
+    choices = {**remembered.columns, **given.columns}.values()
+    named = {table.find(part.strip()) or "" for names in choices for part in names.split("+")}
+    respelt = with_iso_dates(table, codes, named, share=0.5 if given.time_format else 0.98)
+    if respelt is table and given.time_format:
+        table.notes.append(f"--time-format {codes} fits no column of {table.name}.")
+    return respelt, None if respelt is table else codes
+
+
+def _require_one_place(table: Table, raw: pl.DataFrame, rows: pl.DataFrame) -> None:
+    """Sheets with one header are read together, unless they are about different cities."""
+    if SHEET not in raw.columns or "lon" not in rows.columns:
+        return
+    points = rows.select("lon", "lat", raw[SHEET]).drop_nulls()
+    middles = points.group_by(SHEET, maintain_order=True).median()
+    for (one, *here), (other, *there) in combinations(middles.rows(), 2):
+        if (apart := distance_between(tuple(here), tuple(there))) > ANOTHER_CITY:
+            raise AmbiguousInputError(
+                f"{table.name}: sheets {one!r} and {other!r} lie {apart / 1000:,.0f} km apart. "
+                f"Pick one of {listing(middles[SHEET])} with --sheet."
+            )
 
 
 def _positions(
@@ -140,10 +177,10 @@ def _columns(table: Table, given: Reading, remembered: Reading, words: WordList)
         named = {role: names for role, names in named.items() if role not in "xy"}
     keep = [*given.keep, *filter(applies, remembered.keep)]
     columns = choose_columns(table, {**named, **given.columns}, keep, words)
-    if not table.has_header and "category" not in columns.labels:
+    if not table.has_header and not {"area", "id"} & {*named, *given.columns}:
         table.notes.append(
-            f"{table.name} has no header. Give the numbers of further columns with "
-            "--category-column, --area-column and --id-column."
+            f"{table.name} has no header. Give the numbers of further columns with options such "
+            "as --area-column and --id-column."
         )
     return Columns(columns.times, columns.position, columns.labels, sorted(set(columns.kept)))
 
@@ -217,12 +254,17 @@ def _date_order(
 
 
 def _times(
-    table: Table, raw: pl.DataFrame, columns: Columns, order: DateOrder, zone: str | None
-) -> tuple[pl.DataFrame, str | None]:
-    """The times, and the zone if any of them depended on it."""
+    table: Table,
+    raw: pl.DataFrame,
+    columns: Columns,
+    order: DateOrder,
+    zone: str | None,
+    timed: set[str],
+) -> tuple[pl.DataFrame, str | None, set[str]]:
+    """The times, the zone if any of them depended on it, and the UTC columns with times of day."""
     stamps = {moment: times.stamps_of(raw, parts, order) for moment, parts in columns.times.items()}
     column = columns.times["time"].date
-    if zone is None and column and times.is_marked_utc(stamps["time"]):
+    if zone is None and column and times.needs_zone(stamps["time"]):
         if not times.hour_column_agrees(table.sample, column, order):
             raise AmbiguousInputError(
                 f"{table.name}: the times in {column!r} are marked UTC, which some publishers "
@@ -231,10 +273,37 @@ def _times(
             )
         zone = times.AS_WRITTEN
     local = {
-        m: times.local_times(raw, parts, stamps[m], zone) for m, parts in columns.times.items()
+        moment: times.local_times(raw, parts, stamps[moment], zone, timed=parts.date in timed)
+        for moment, parts in columns.times.items()
     }
-    rows = local.pop("time").with_columns(frame["time"].alias(m) for m, frame in local.items())
-    return rows, zone if any(each["offset"].count() for each in stamps.values()) else None
+    rows = _filled_from_spare(table, columns, local.pop("time"), zone)
+    rows = rows.with_columns(frame["time"].alias(moment) for moment, frame in local.items())
+    shown = {
+        parts.date
+        for moment, parts in columns.times.items()
+        if parts.date and not parts.clock and times.has_utc_clocks(stamps[moment])
+    }
+    return rows, zone if any(each["offset"].count() for each in stamps.values()) else None, shown
+
+
+def _filled_from_spare(
+    table: Table, columns: Columns, rows: pl.DataFrame, zone: str | None
+) -> pl.DataFrame:
+    """Rows with no time take it from other columns for the same moment, if the table has any."""
+    if not rows["time"].has_nulls() or not (
+        found := spare_time(table.sample, columns.times["time"])
+    ):
+        return rows
+    spare, order = found
+    blank = rows["time"].is_null().arg_true()
+    cells = table.collect(lambda frame: frame.select(spare.names))[blank]
+    stamps = times.stamps_of(cells, spare, order)
+    if zone is None and times.needs_zone(stamps):
+        return rows
+    filling = times.local_times(cells, spare, stamps, zone)
+    return rows.with_columns(
+        rows[name].clone().scatter(blank, filling[name]) for name in rows.columns
+    )
 
 
 def _tidy_text(values: pl.Series) -> pl.Series:

@@ -16,9 +16,23 @@ from crimescape.geo.projection import LON_LAT
 from crimescape.sources import files, osm_classes as osm, vocabulary as v
 from crimescape.sources.columns import position_columns
 from crimescape.sources.files import File
+from crimescape.sources.gdal import is_for_gdal
 from crimescape.sources.positions import read_positions
-from crimescape.sources.shapes import Layer, layer_from_frame, layer_names, read_layer
-from crimescape.sources.tables import Table, as_text, clean_text, open_table, table_from_frame
+from crimescape.sources.shapes import (
+    Layer,
+    layer_from_frame,
+    layer_from_table,
+    layer_names,
+    read_layer,
+)
+from crimescape.sources.tables import (
+    Table,
+    as_text,
+    clean_text,
+    open_table,
+    read_shapes,
+    table_from_frame,
+)
 
 _GEOFABRIK = r"(gis[._])?osm_"
 _POI_LAYERS, _ROAD_LAYERS = _GEOFABRIK + "(pois|transport)_", _GEOFABRIK + "roads_"
@@ -77,13 +91,15 @@ def _layers(
         not source.named and source.suffix == ".txt"
     ):
         return
-    elif source.suffix in files.GIS:
+    elif is_for_gdal(source):
         names: list[str | None] = (
             [options.layer] if options.layer else [*layer_names(source)] or [None]
         )
         for name in names:
             if not is_other_geofabrik_layer(name or ""):
                 yield in_degrees(source.path.name, read_layer(source, name))
+    elif streets:
+        yield in_degrees(source.path.name, read_shapes(source, scratch, options.layer))
     else:
         yield source.path.name, _located(open_table(source, scratch, sheet=options.layer), options)
 
@@ -104,11 +120,16 @@ def _from_osm(file: File, streets: bool) -> Layer:
 
 def _located(table: Table, options: FeatureOptions) -> Layer:
     position = position_columns(table, options.columns)
+    rows = table.collect(lambda frame: frame.filter(~table.is_empty()))
+    if (
+        position is None
+        and (layer := layer_from_table(rows.select(table.columns))).shapes is not None
+    ):
+        return Layer(layer.columns, layer.in_degrees(table.name, options.crs), LON_LAT)
     if position is None:
         raise InputError(
             f"{table.name} has no coordinates. Name them with --x-column and --y-column."
         )
-    rows = table.collect(lambda frame: frame.filter(~table.is_empty()))
     lon, lat, _ = read_positions(rows, position, table, crs=options.crs)
     return Layer(
         rows.select(table.columns), np.where(np.isnan(lon), None, shapely.points(lon, lat)), LON_LAT

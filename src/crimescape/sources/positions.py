@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from crimescape.arrays import Floats
+from crimescape.arrays import Bools, Floats
 from crimescape.errors import AmbiguousInputError, InputError
 from crimescape.geo.projection import LON_LAT, is_meant_for, parse_crs, project
 from crimescape.sources import vocabulary as v
@@ -104,13 +104,20 @@ def _coordinates(rows: pl.DataFrame, columns: PositionColumns) -> tuple[Floats, 
         across, up, small=v.matches(columns.x, v.LONGITUDE) and columns.x != columns.y
     )
     x, y = (column.to_numpy(writable=True) for column in numbers)
-    missing = np.isnan(x) | np.isnan(y) | ((x == 0) & (y == 0))
+    missing = np.isnan(x) | np.isnan(y) | _is_placeholder(x, y)
     for axis in (x, y):
         # A zero is a real coordinate only beside the equator or the prime meridian.
         if not abs(_middle(axis[~missing & (axis != 0)])) < 1:
             missing |= axis == 0
     x[missing] = y[missing] = np.nan
     return x, y
+
+
+def _is_placeholder(x: Floats, y: Floats) -> Bools:
+    """One whole number written twice, as (0, 0), (1, 1), (-1, -1) and (99999, 99999) are."""
+    twice: Bools = np.abs(x) == np.abs(y)
+    twice[twice] = x[twice] % 1 == 0
+    return twice
 
 
 def _middle(values: Floats) -> float:
@@ -139,7 +146,8 @@ def read_positions(
     """Longitude and latitude, NaN where a row has none, and the system they were read in."""
     x, y = _coordinates(rows, columns)
     if np.isnan(x).all() and columns.x != columns.y:
-        written = as_text(table.sample[columns.x]).str.contains("[1-9]").sum()
+        unread = table.sample[columns.x].filter(read_numbers(table.sample[columns.x])[0].is_null())
+        written = as_text(unread).str.contains("[1-9]").sum()
         if written > len(table.sample) / 2 and table.sample[columns.y].count():
             raise InputError(
                 f"{table.name}: {columns} do not hold decimal numbers. Name other columns with "

@@ -1,9 +1,7 @@
 """GIS files and GeoPandas frames: columns, with a shape for each row."""
 
 import json
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,12 +12,12 @@ import shapely
 from crimescape.arrays import Floats
 from crimescape.errors import AmbiguousInputError, InputError, listing
 from crimescape.geo.projection import LON_LAT, project_shapes
-from crimescape.sources import files
+from crimescape.sources import files, vocabulary as v
 from crimescape.sources.files import File
+from crimescape.sources.gdal import opened
 
-# Named outright, so that a file's content cannot pick a driver that opens other files or URLs.
-_PREFIX = {".geojson": "GeoJSON:", ".json": "GeoJSON:"}
-_MAGIC = {".gpkg": b"SQLite format 3", ".shp": b"\x00\x00\x27\x0a"}
+_GEOMETRY = r"geom|wk[bt]|shape|polygon|boundary|^(multi)?line(string)?$"
+_WKT = r"(?i)^\s*(multi)?(point|linestring|polygon)\b"
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,15 @@ class Layer:
         points[shapely.is_empty(points)] = None
         return shapely.get_x(points), shapely.get_y(points)
 
+    def has_points(self) -> bool:
+        return self.shapes is None or (shapely.get_dimensions(self.shapes) > 0).sum() * 2 <= len(
+            self.shapes
+        )
+
     def in_degrees(self, name: str, crs: str | None = None, assumed: str | None = None) -> Any:
         """The shapes in longitude and latitude. `crs` overrides the file; `assumed` fills in."""
         if self.shapes is None:
-            raise InputError(f"{name} has no shapes. Give a GeoJSON, GeoPackage or shapefile.")
+            raise InputError(f"{name} has no shapes. Give a GIS file, such as GeoJSON.")
         crs = crs or self.crs
         fits_degrees = not np.any(np.abs(shapely.total_bounds(self.shapes)) > 180)
         if crs in {None, LON_LAT} and not fits_degrees and not (crs := assumed):
@@ -49,73 +52,107 @@ class Layer:
         return project_shapes(shapely.force_2d(self.shapes), crs or LON_LAT, LON_LAT)
 
 
-@contextmanager
-def _opened(file: File) -> Iterator[tuple[Any, str]]:
-    """pyogrio, which is slow to import, and the path to give it."""
-    import pyogrio
-
-    unreadable = InputError(
-        f"{file.name} is not a whole GeoJSON, GeoPackage or shapefile (a shapefile needs its "
-        ".shx and .dbf beside it). Export it again."
-    )
-    with file.path.open("rb") as stream:
-        start = stream.read(16)
-    if file.suffix not in files.GIS or not start.startswith(_MAGIC.get(file.suffix, b"")):
-        raise unreadable
-    try:
-        with warnings.catch_warnings(action="ignore"):  # GDAL's remarks can quote the rows
-            yield pyogrio, _PREFIX.get(file.suffix, "") + str(file.path.resolve())
-    except ValueError:  # from decoding its text
-        raise InputError(f"{file.name} has text in the wrong encoding. Save it as UTF-8.") from None
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, OSError):
-        raise unreadable from None
-
-
-def layer_names(file: File) -> list[str]:
-    """A GeoPackage's layers, those with shapes if it has any. Other files have no named layers."""
-    if file.suffix != ".gpkg":
+def layer_names(file: File, kind: str = "") -> list[str]:
+    """A file's layers that hold rows. Those of a `kind` of shape, or of any, hide the others."""
+    if file.suffix not in {".gpkg", ".gdb", ".kml", ".kmz", ".gml", ".gpx", ".topojson"}:
         return []
-    with _opened(file) as (gdal, path):
+    with opened(file) as (gdal, path):
         layers = dict(gdal.list_layers(path))
-    return [name for name, kind in layers.items() if kind] or list(layers)
+        spatial = [name for name, shape in layers.items() if shape]
+        fitting = [name for name in spatial if re.search(f"{kind}|Unknown", layers[name])]
+        names = fitting or spatial or list(layers)
+        if file.suffix == ".gpx":  # these repeat the lines, point by point
+            names = [name for name in names if not name.endswith("_points")]
+        if len(names) > 1:
+            counts = {n: gdal.read_info(path, n, force_feature_count=True) for n in names}
+            names = [name for name in names if counts[name]["features"]] or names
+    return names
 
 
-def read_layer(file: File, layer: str | None = None) -> Layer:
+def read_layer(
+    file: File, layer: str | None = None, kind: str = "", most: int | None = None
+) -> Layer:
+    """Without a `layer`, the file must have only one, or only one of this `kind` of shape."""
     if file.suffix in files.PARQUET:
-        return _from_geoparquet(file)
-    names = layer_names(file)
+        return _from_parquet(file)
+    names = layer_names(file, "" if layer else kind)
     chosen = [name for name in names if layer is None or name.lower() == layer.lower()]
     if names and len(chosen) != 1:
         raise AmbiguousInputError(
             f"{file.name} has layers {listing(names)}. Pick one with --layer."
         )
-    with _opened(file) as (gdal, path):
-        meta, table = gdal.read_arrow(path, layer=next(iter(chosen), None), datetime_as_string=True)
+    name = next(iter(chosen), None)
+    with opened(file) as (gdal, path):
+        meta, table = gdal.read_arrow(path, layer=name, max_features=most, datetime_as_string=True)
         table.validate(full=True)
-    if meta["geometry_type"] is None:
-        return Layer(pl.DataFrame(table), None, None)
-    return _from_arrow(table, meta["geometry_name"] or "wkb_geometry", meta["crs"])
+        if meta["geometry_type"] is None:
+            return Layer(pl.DataFrame(table), None, None)
+        column = meta["geometry_name"] or "wkb_geometry"
+        try:
+            shapes = shapely.from_wkb(table[column].to_numpy(), on_invalid="fix")
+        except NotImplementedError:  # curves, which only this slower reader straightens
+            shapes = shapely.from_wkb(
+                gdal.raw.read(path, name, columns=[], max_features=most)[2], on_invalid="fix"
+            )
+    return Layer(_columns(table.drop_columns([column])), shapes, meta["crs"])
 
 
-def _from_arrow(table: Any, column: str, crs: str | None) -> Layer:
-    shapes = shapely.from_wkb(table[column].to_numpy(), on_invalid="fix")
-    columns = pl.DataFrame(table.drop_columns([column]))
+def _columns(table: Any) -> pl.DataFrame:
+    columns = pl.DataFrame(table)
     # GDAL marks a column of mixed numbers and text as JSON.
     mixed = [name for name, kind in columns.schema.items() if isinstance(kind, pl.BaseExtension)]
-    return Layer(columns.with_columns(pl.col(mixed).ext.storage()), shapes, crs)
+    return columns.with_columns(pl.col(mixed).ext.storage())
 
 
-def _from_geoparquet(file: File) -> Layer:
+def geometry_column(rows: pl.DataFrame) -> str | None:
+    """The column of a plain table that holds shapes, as WKB or WKT."""
+    for values in rows.head(1000):
+        is_wkt = values.dtype == pl.String and values.str.contains(_WKT).any()
+        if v.matches(values.name, _GEOMETRY) and (is_wkt or values.dtype == pl.Binary):
+            return values.name
+    return None
+
+
+def layer_from_table(rows: pl.DataFrame) -> Layer:
+    if (column := geometry_column(rows)) is None:
+        return Layer(rows, None, None)
+    parse = shapely.from_wkb if rows[column].dtype == pl.Binary else shapely.from_wkt
+    return Layer(rows.drop(column), parse(rows[column].to_numpy(), on_invalid="fix"), None)
+
+
+def _from_parquet(file: File) -> Layer:
     import pyarrow.parquet
 
-    table = pyarrow.parquet.read_table(file.path)
-    if b"geo" not in (table.schema.metadata or {}):
-        return Layer(pl.DataFrame(table), None, None)
-    geo = json.loads(table.schema.metadata[b"geo"])
-    crs = geo["columns"][geo["primary_column"]].get("crs", LON_LAT)
-    return _from_arrow(
-        table, geo["primary_column"], json.dumps(crs) if isinstance(crs, dict) else crs
-    )
+    try:
+        table = pyarrow.parquet.read_table(file.path)
+        if b"geo" not in (table.schema.metadata or {}):
+            return layer_from_table(_columns(table))
+        geo = json.loads(table.schema.metadata[b"geo"])
+        column = geo["primary_column"]
+        crs, encoding = (
+            geo["columns"][column].get("crs", LON_LAT),
+            geo["columns"][column]["encoding"],
+        )
+        if encoding == "WKB":
+            shapes = shapely.from_wkb(table[column].to_numpy(), on_invalid="fix")
+        else:
+            shapes = _from_geoarrow(table[column].combine_chunks(), encoding)
+    except (ValueError, KeyError, OSError, pyarrow.ArrowException):
+        raise InputError(f"{file.name} is not a whole Parquet file. Export it again.") from None
+    system = json.dumps(crs) if isinstance(crs, dict) else crs
+    return Layer(_columns(table.drop_columns([column])), shapes, system)
+
+
+def _from_geoarrow(nested: Any, encoding: str) -> Any:
+    """Shapes stored as lists of lists of x and y."""
+    missing = nested.is_null().to_numpy(zero_copy_only=False)
+    offsets: list[Any] = []
+    while hasattr(nested, "offsets"):
+        offsets.insert(0, nested.offsets.to_numpy())
+        nested = nested.values
+    points = np.column_stack([nested.field(axis).to_numpy(zero_copy_only=False) for axis in "xy"])
+    kind = shapely.GeometryType[encoding.upper()]
+    return np.where(missing, None, shapely.from_ragged_array(kind, points, offsets or None))
 
 
 def layer_from_frame(frame: Any) -> Layer:

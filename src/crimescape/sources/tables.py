@@ -1,8 +1,7 @@
 """Any supported file or data frame as one lazy table."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,19 +13,24 @@ import xxhash
 from crimescape.errors import InputError, listing
 from crimescape.sources import files
 from crimescape.sources.delimited import open_delimited
-from crimescape.sources.files import File
+from crimescape.sources.files import File, NotATableError as NotATableError
+from crimescape.sources.gdal import is_for_gdal
 from crimescape.sources.header import ROWS_SEARCHED, find_header
-from crimescape.sources.shapes import Layer, from_pandas, layer_from_frame, read_layer
+from crimescape.sources.json_records import read_records
+from crimescape.sources.shapes import (
+    Layer,
+    from_pandas,
+    geometry_column,
+    layer_from_frame,
+    layer_from_table,
+    read_layer,
+)
 from crimescape.sources.vocabulary import squashed
 
 ROW, SHEET, SHAPE_X, SHAPE_Y = "\0row", "\0sheet", "\0x", "\0y"
 SAMPLE_ROWS = 3000
 LARGE_TEXT_BYTES = 1 << 24
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "(null)", "<null>", "-", "--", "?"]
-
-
-class NotATableError(InputError):
-    """The file holds something else, so a folder or an archive can be read without it."""
 
 
 @dataclass
@@ -39,7 +43,6 @@ class Table:
     crs: str | None = None
     has_header: bool = True
     notes: list[str] = field(default_factory=list)
-    regularised: Callable[[], pl.LazyFrame] | None = None
     excerpt: Callable[[], pl.DataFrame] | None = None
 
     @cached_property
@@ -74,10 +77,9 @@ class Table:
             return query(self.frame).collect(engine="streaming")
         except pl.exceptions.ComputeError:
             # Not chained: the scanner's message quotes rows, which may name people.
-            if self.regularised is None:
-                raise InputError(f"{self.name} is damaged. Export it again.") from None
-        self.frame, self.regularised = self.regularised(), None
-        return self.collect(query)
+            raise InputError(
+                f"{self.name} is damaged, or is not text in one encoding. Export it again."
+            ) from None
 
     def find(self, name: str) -> str | None:
         """The column that the user means by a name in any letter case, or by a number from 1."""
@@ -135,12 +137,22 @@ def as_text(values: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
+def is_wording(values: pl.Series) -> bool:
+    return values.str.contains(r"\p{L}{2}").sum() > len(values) / 2
+
+
+def is_label(values: pl.Series) -> bool:
+    """Words that repeat, as categories do and free text does not."""
+    repeats = len(values) < 100 or values.n_unique() < 0.7 * len(values)
+    return is_wording(values) and repeats and values.str.len_chars().sum() < 100 * len(values)
+
+
 def open_table(
     file: File, scratch: Path, *, sheet: str | None = None, encoding: str | None = None
 ) -> Table:
     def digest() -> str:
         whole = xxhash.xxh3_128()
-        for path in [file.path, *_attribute_files(file)]:
+        for path in file.parts():
             with path.open("rb") as stream:
                 whole.update(hashlib.file_digest(stream, xxhash.xxh3_128).digest())
         if sheet is not None:
@@ -149,45 +161,28 @@ def open_table(
 
     if file.suffix in files.OSM:
         raise NotATableError(f"{file.name} is a map. Read it with `add pois` or `add streets`.")
-    if file.suffix in files.GIS:
-        return _from_layer(read_layer(file, sheet), file.name, digest)
+    if is_for_gdal(file):
+        return _from_layer(read_layer(file, sheet, "Point"), file.name, digest)
+    if file.suffix in files.JSON:
+        return Table(file.name, read_records(file).lazy().with_row_index(ROW, 1), digest)
     if file.suffix in files.EXCEL:
         return _from_workbook(file, sheet, digest)
     if file.suffix in files.PARQUET:
         return _from_parquet(file, digest)
-    with _readable_text(file):
-        text = open_delimited(file, encoding)
+    text = open_delimited(file, encoding, scratch)
+    frame = text.scan().with_row_index(ROW, text.header.rows_above_data + 1)
+    excerpt = text.excerpt if file.path.stat().st_size > LARGE_TEXT_BYTES else None
+    return Table(file.name, frame, digest, has_header=text.header.present, excerpt=excerpt)
 
-    def scan(rewrite: bool) -> pl.LazyFrame:
-        with _readable_text(file):
-            frame = (text.rewritten(scratch) if rewrite else text).scan()
-        return frame.with_row_index(ROW, text.header.rows_above_data + 1)
 
-    table = Table(file.name, scan(not text.regular), digest, has_header=text.header.present)
-    if not text.regular:
-        return table
-    is_large = file.path.stat().st_size > LARGE_TEXT_BYTES
-    return replace(
-        table, regularised=lambda: scan(True), excerpt=text.excerpt if is_large else None
+def read_shapes(file: File, scratch: Path, layer: str | None = None) -> Layer:
+    """Any file as a layer. A plain table has shapes if a column holds them as WKT or WKB."""
+    if is_for_gdal(file) or file.suffix in files.PARQUET:
+        return read_layer(file, layer, "Polygon")
+    table = open_table(file, scratch, sheet=layer)
+    return layer_from_table(
+        table.collect(lambda rows: rows.filter(~table.is_empty()).select(table.columns))
     )
-
-
-@contextmanager
-def _readable_text(file: File) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError:
-        raise InputError(
-            f"{file.name} is not text in one encoding. Save it as UTF-8, or give --encoding."
-        ) from None
-
-
-def _attribute_files(file: File) -> list[Path]:
-    """A shapefile keeps its columns and its coordinate system in files of their own."""
-    if file.suffix != ".shp":
-        return []
-    beside = (path for path in file.path.parent.iterdir() if path.stem == file.path.stem)
-    return sorted(path for path in beside if path.suffix.lower() in {".dbf", ".prj"})
 
 
 def table_from_frame(frame: Any, name: str = "data frame") -> Table:
@@ -223,10 +218,10 @@ def _from_layer(layer: Layer, name: str, digest: Callable[[], str]) -> Table:
 def _from_parquet(file: File, digest: Callable[[], str]) -> Table:
     try:
         is_spatial = "geo" in pl.read_parquet_metadata(file.path)
-        pl.scan_parquet(file.path, glob=False).collect_schema()
+        empty = pl.scan_parquet(file.path, glob=False).clear().collect()
     except pl.exceptions.PolarsError:
         raise InputError(f"{file.name} is not a whole Parquet file. Export it again.") from None
-    if is_spatial:
+    if is_spatial or geometry_column(empty):
         return _from_layer(read_layer(file), file.name, digest)
     return Table(file.name, pl.scan_parquet(file.path, glob=False).with_row_index(ROW, 1), digest)
 
@@ -235,7 +230,7 @@ def _from_workbook(file: File, wanted: str | None, digest: Callable[[], str]) ->
     """Reads the sheet that looks most like a table of incidents, and all with the same header."""
     sheets = {name: cells for name, cells in _sheets(file, wanted) if not cells.is_empty()}
     if not sheets:
-        raise InputError(f"{file.name} is empty.")
+        raise NotATableError(f"{file.name} is empty.")
     headers = {
         name: find_header(cells.head(ROWS_SEARCHED).rows(), f"{file.name}, sheet {name!r}")
         for name, cells in sheets.items()

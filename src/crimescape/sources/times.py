@@ -11,6 +11,7 @@ from crimescape.sources import vocabulary as v
 from crimescape.sources.dates import (
     EARLIEST_YEAR,
     LATEST_YEAR,
+    ORDERS as ORDERS,
     WEEKDAYS,
     DateOrder,
     order_evidence,
@@ -21,7 +22,7 @@ from crimescape.sources.tables import as_text, per_value
 from crimescape.sources.time_columns import TimeColumns, find_clock, moment_of, part_numbers
 
 AS_WRITTEN = "as-written"
-ORDERS: tuple[DateOrder, DateOrder] = ("mdy", "dmy")
+_ROWS_TO_SHOW_A_FIXED_HOUR = 10
 
 
 def check_timezone(zone: str) -> str:
@@ -78,6 +79,27 @@ def is_marked_utc(stamps: pl.DataFrame) -> bool:
     return bool(len(offsets) and (offsets == 0).all() and (stamps["seconds"] > 0).any())
 
 
+def has_fixed_hour(stamps: pl.DataFrame) -> bool:
+    """Whether stamps marked UTC are dates, whose midnight shows as one hour, or two in a year."""
+    if stamps["offset"].count() < _ROWS_TO_SHOW_A_FIXED_HOUR or not is_marked_utc(stamps):
+        return False
+    seconds = stamps["seconds"].drop_nulls()
+    apart = (seconds - seconds[0]).abs()
+    return bool(seconds[0] % 1800 == 0 and apart.is_in([0, 3600, 23 * 3600]).all())
+
+
+def has_utc_clocks(stamps: pl.DataFrame) -> bool:
+    """Whether stamps marked UTC surely hold times of day."""
+    return is_marked_utc(stamps) and stamps["seconds"].head(1000).drop_nulls().n_unique() > 2
+
+
+def needs_zone(stamps: pl.DataFrame) -> bool:
+    """Midnight in the Americas falls on the same day in UTC, so those dates need no zone."""
+    if not is_marked_utc(stamps):
+        return False
+    return not (has_fixed_hour(stamps) and (stamps["seconds"] <= 10 * 3600).all())
+
+
 def hour_column_agrees(sample: pl.DataFrame, column: str, order: DateOrder) -> bool:
     """Whether a plain hour column repeats the written hours, which shows them to be local."""
     beside = [
@@ -112,17 +134,30 @@ def stamps_of(rows: pl.DataFrame, columns: TimeColumns, order: DateOrder) -> pl.
 
 
 def local_times(
-    rows: pl.DataFrame, columns: TimeColumns, stamps: pl.DataFrame, zone: str | None
+    rows: pl.DataFrame,
+    columns: TimeColumns,
+    stamps: pl.DataFrame,
+    zone: str | None,
+    *,
+    timed: bool = False,
 ) -> pl.DataFrame:
-    """Columns `time` and `precision`, which is `time`, `day` or `month`."""
-    seconds = pl.col("seconds")
-    if not (stamps["seconds"] > 0).any():
+    """Columns `time` and `precision`, which is `time`, `day` or `month`.
+
+    `timed` says that the date column is known to hold times of day, whatever these rows suggest.
+    """
+    seconds, nothing = pl.col("seconds"), pl.lit(None, pl.Int32)
+    if not (timed or (stamps["seconds"] > 0).any()):
         # A column of midnights holds dates, and no zone may move those to the evening before.
-        stamps = stamps.with_columns(seconds=pl.lit(None, pl.Int32), offset=pl.lit(None, pl.Int32))
+        stamps = stamps.with_columns(seconds=nothing, offset=nothing)
     time = _at(pl.col("day"), seconds)
+    is_dated = not timed and has_fixed_hour(stamps)
     if zone not in {None, AS_WRITTEN} and stamps["offset"].count():
         utc = (time - pl.duration(minutes="offset")).dt.replace_time_zone("UTC")
         time = utc.dt.convert_time_zone(str(zone)).dt.replace_time_zone(None).fill_null(time)
+        if is_dated:  # a publisher that ignores summer time puts midnight an hour out
+            time += pl.duration(hours=1)
+    if is_dated:
+        time, seconds = time.dt.truncate("1d"), nothing
     if columns.clock:
         clock = read_time_of_day(rows[columns.clock], hours=v.matches(columns.clock, v.HOUR))
         if columns.minute:

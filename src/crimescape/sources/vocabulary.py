@@ -45,9 +45,13 @@ PERSONAL = (
     r"|nacimiento|nascimento|naissance|narrative|\bnotes?\b|comment|remark"
 )
 
-DATE = r"date|\bdat\b|\bdt\b|dttm|time|stamp|datum|fecha|\bdata|when|\bday\b|month|zeit|occur|jour"
-CLOCK = r"time|\btm\b|hour|\bhr\b|hora|heure|zeit|stunde|\bora\b|tijd|\buur\b"
-HOUR = r"hour|\bhr\b|stunde|\buur\b"
+DATE = (
+    r"date|\bdat\b|\bdte?\b|dttm|time|stamp|datum|fecha|\bdata|when|\bday\b|month|zeit|occur"
+    r"|jour|\bdato\b|tarih|tanggal|\bfec\b"
+)
+HOUR = r"hour|\bhr\b|stunde|\buur\b|\bh?ora\b|heure|franja"
+CLOCK = rf"time|\btm\b|hora|zeit|tijd|\borario|\btid\b|klock|godzina|\bsaat|{HOUR}"
+NOT_A_CLOCK = r"zone|elapsed|respon|duration|hours|travel|delay|total|spent"
 MINUTE = r"minut|\bmin\b"
 YEAR = r"year|\byr\b|\bano\b|\banio\b|annee|jahr|\banno\b|jaar"
 MONTH = r"month|\bmo\b|\bmes\b|\bmois\b|monat|\bmese\b|maand"
@@ -56,21 +60,29 @@ WEEKDAY = r"week|\bdow\b|semana|semaine|wochentag"
 
 REPORTED = (
     r"report|\brptd?\b|\brep\b|receiv|creat|enter|\bentry|record|angelegt|meld|anzeige|denuncia"
-    r"|registr|comunica|declar|signal|plainte"
+    r"|registr|comunica|declar|signal|plainte|rapport|aangifte|\bbo\b|notifi|logged"
 )
-ENDED = r"\b(to|end|ende|bis|fin|fim|fine|eind|until|last|latest|hasta)\b|^end|end$|^to(date|time)"
+ENDED = (
+    r"\b(to|end|ende|bis|fin|fim|fine|final|eind|until|thru|through|last|latest|hasta|poss)\b"
+    r"|^end|\bend(ing|ed)|end$|^to(date|time)|(date|time)to$|(date|time|year|month|day) ?2\b"
+)
+# When police acted on a call, which stands in only for want of anything earlier.
+RESPONDED = (r"dispatch", r"arriv|scene|en ?route", r"clear|clos")
 CLERICAL = (
-    r"updat|modif|edit|coded|clos|clear|dispos|arrest|load|export|extract|publi|approv|\bas of\b"
-    r"|status|court|arriv|refresh|actualiz|atualiz|\bdue\b"
+    r"updat|modif|edit|coded|dispos|arrest|load|export|extract|publi|approv|\bas of\b|\betl\b"
+    r"|status|court|refresh|actualiz|atualiz|\bdue\b|outcome|recover|insert|import|expir"
 )
 OCCURRED = (
-    r"occ|commit|tatzeit|hecho|\bfaits?\b|ocorr|\bfato\b|pleeg",
+    r"occ|report|commit|tatzeit|hecho|\bfaits?\b|ocorr|\bfato\b|pleeg",
     r"incident|offen[cs]e|crime|event",
 )
-STARTED = r"start|\bfrom\b|\bfr\b|begin|first|earliest|anfang|\bvon\b|inicio|debut"
+STARTED = (
+    r"start|\bfrom\b|\bfr\b|begin|first|earliest|anfang|\bvon\b|inicio|debut"
+    r"|(date|time) ?1\b"
+)
 
-LONGITUDE = r"longitud|\b(lon|long|lng)\b|laengengrad|langengrad"
-LATITUDE = r"latitud|\blat\b|breitengrad"
+LONGITUDE = r"longitud|\b(geo|gps|map|wgs)?(lon|long|lng)\d*\b|lae?ngengrad|lengtegraad"
+LATITUDE = r"latitud|\b(geo|gps|map|wgs)?lat\d*\b|breitengrad|breedtegraad"
 EASTING = r"\bx\b|^x(coord|block|pos)|(coord|point|geo|map|utm)x$|easting|rechtswert|\beast\b"
 NORTHING = r"\by\b|^y(coord|block|pos)|(coord|point|geo|map|utm)y$|northing|hochwert|\bnorth\b"
 POINT = r"geom|point|locat|coord|lat|posi|wkt|shape"
@@ -79,17 +91,38 @@ _OFFENCE = (
     r"(offen[cs]es?|ofns|crimes?|crm|delitos?|delikt|infraction|reato|misdrijf|straftat|ucr|nibrs)"
 )
 CATEGORY = (
-    rf"primary ?type|{_OFFENCE} ?(type|category)|^category$|(incident|event) ?(type|category)",
+    rf"primary ?type|{_OFFENCE} ?(type|cat(egory)?\b)|^category$|(incident|event) ?(type|category)",
     rf"^{_OFFENCE}$|{_OFFENCE}.*(desc|name|text|group)|(type|tipo|art).*{_OFFENCE}",
-    rf"^(type|tipo|categor\w+|kategorie|nature\w*|rubrica|mci)$|{_OFFENCE}|call ?type",
-    r"categor|kategorie|classification|\bnature|problem|\bcharge|general code|case type",
+    rf"^(type|tipo|categor\w+|kategorie|nature\w*|rubrica|mci)$|{_OFFENCE}|call ?type"
+    r"|natureza|conducta|modalidad|type ?(text|desc)",
+    r"categor|kategorie|classification|\bnature|problem|\bcharge|general code|case type"
+    r"|clearance (group|type|desc)",
     r"^(incident )?(descript\w*|descr?|descripcion|descricao|beschreibung)$",
 )
 LOCATION_TYPE = (
     r"(loc\w*|prem\w*|place|property|scene|venue) ?(typ|categ)|premis\w* desc|location ?desc",
-    r"^premises?$|tipo ?(de )?(local|lugar)|type de lieu|tatortlichkeit|ortlichkeit",
+    r"^premises?$|type of (location|premise|place)|tipo ?(de )?(local|lugar)|type de lieu"
+    r"|ortlichkeit",
 )
-NOT_A_CATEGORY = r"outcome|status|weapon|\blaw\b|resolution|\bflag|attempt|\batpt|locat|prem"
+NOT_A_CATEGORY = (
+    r"outcome|status|weapon|\blaw\b|resolution|\bflag|attempt|\batpt|locat|prem|dispos|\bhate\b"
+    r"|\bbias|\bunit\b|investigat|bureau|address|street|\bmo\b|modus|\burl\b"
+)
+# These two are for values, in lower case and without accents.
+OFFENCE_WORDS = (
+    r"theft|larcen|burglar|robber|assault|batter|homicid|murder|\brape|arson|fraud|vandal|mischief"
+    r"|damage|stolen|shoplift|trespass|narcotic|\bdrugs?\b|\bdui\b|\bdwi\b|weapon|shoot|prowl"
+    r"|break.{1,5}enter|forgery|disorder|disturb|violen|harass|traffic|suspicious|anti.?social"
+    r"|\bcrimes?\b|offen[cs]es?\b|\brobo|hurto|lesion|amenaza|estafa|\bdanos?\b|roubo|furto|lesao"
+    r"|\bvols?\b|mefait|cambriol|agression|diebstahl|raub|einbruch|verletzung|betrug|beschadig"
+    r"|rapina|omicidio|truffa|diefstal|inbraak|mishandel|vernieling|overval|stold|inbrott|tyveri"
+)
+NO_OFFENCE = (
+    r"^((ucr )?(part|group|class|level|priority|tier) ?\w{1,3}( (crimes?|offen[cs]es?))?"
+    r"|(\w+ )?(felony|misdemeanou?r)|violation|infraction|(crimes? against )?(persons?|property"
+    r"|society)|(non.?)?(violent|index|criminal)|yes|no|true|false|unk(nown)?|other|not coded"
+    r"|not.a.crime|completed|attempted|point|feature)$"
+)
 AREA = (
     r"^area( ?name)?$|^(police |pd ?)?(district|division)( ?name)?$|^boro(ugh)?( nm| name)?$",
     r"^(police )?precinct|\bpct\b|neighbou?rhood|\bzone\b|\bsector\b|\bcircle\b",
@@ -136,7 +169,12 @@ NOT_A_RECORD = (
 FREE_TEXT = (
     r"descri|narrative|summary|details|\btext|\bpost\b|tweet|message|comment|remark|notes?\b"
 )
-COUNT = (r"^((offen[cs]e|crime|incident) ?)?counts?$|^(anzahl|cantidad|quantidade|aantal)$",)
+_THINGS = r"(offen[cs]e|crime|incident|event|case|occurrence|delito|hecho|caso|ocorrencia|fait)s?"
+COUNT = (
+    rf"^({_THINGS} ?)?(counts?|cnt)$|^(anzahl|cantidad|quantidade|aantal|fallzahl|antal)$",
+    rf"^((number|num|no|n|count|total|cantidad|numero|qtde?|quantidade) (of |de )?){_THINGS}$",
+    r"^(offen[cs]es|crimes|incidents|delitos|hechos|casos|ocorrencias|faits|falle|total|n|qty)$",
+)
 ADDRESS = (
     r"^(street|street ?name|hundred ?block|block|block ?address|rue|calle|strasse|logradouro)$",
     r"^(incident |street )?(address|location)$|adresse|direccion|endereco|intersection",

@@ -112,6 +112,8 @@ def _learn(settings: Settings, batches: Sequence[Batch], store: Store) -> Settin
             timezone=used.timezone or was.timezone,
             date_order=used.date_order or was.date_order,
             words=used.words or was.words,
+            time_format=used.time_format or was.time_format,
+            timed=sorted({*was.timed, *used.timed}),
         )
         signed = "count" in batch.rows.columns and (batch.rows["count"] < 0).any()
         names = {**settings.column_names, **batch.roles}
