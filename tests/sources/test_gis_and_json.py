@@ -58,7 +58,7 @@ SAVED = {
     }),
 }  # fmt: skip
 ZONES = geopandas.GeoDataFrame(
-    {"Name": ["West", "East"], "population": [500, 700], "drawn_date": "2020-01-01"},
+    {"Name": ["West", "East"], "population": [500.0, 700.0], "drawn_date": "2020-01-01"},
     geometry=[square(-3.3, 55.9, 0.1), square(-3.2, 55.9, 0.1)],
     crs=4326,
 )

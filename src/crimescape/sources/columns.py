@@ -139,14 +139,14 @@ def _is_count(values: pl.Series) -> bool:
     is_whole = (numbers % 1 == 0).sum() > 0.9 * len(values)
     counts_rows = len(values) >= 10 and (numbers.sort().diff() == 1).all()
     # Under a vaguer name, a number may be an offence's code or a sum of money.
-    is_small = v.rank(values.name, v.COUNT) == 0 or (numbers <= 3).sum() > 0.2 * len(values)
+    is_small = v.rank(values.name, v.COUNT) is not None or (numbers <= 3).sum() > 0.2 * len(values)
     return is_whole and is_small and not counts_rows
 
 
 _RULES: dict[str, tuple[Sequence[str], Callable[[pl.Series], bool]]] = {
     "location_type": (v.LOCATION_TYPE, is_label),
     "area": (v.AREA, lambda values: values.str.len_chars().sum() < 60 * len(values)),
-    "count": (v.COUNT, _is_count),
+    "count": ((*v.COUNT, v.MAYBE_COUNT), _is_count),
     "street": (v.ADDRESS, is_wording),
 }
 

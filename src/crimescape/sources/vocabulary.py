@@ -173,8 +173,8 @@ _THINGS = r"(offen[cs]e|crime|incident|event|case|occurrence|delito|hecho|caso|o
 COUNT = (
     rf"^({_THINGS} ?)?(counts?|cnt)$|^(anzahl|cantidad|quantidade|aantal|fallzahl|antal)$",
     rf"^((number|num|no|n|count|total|cantidad|numero|qtde?|quantidade) (of |de )?){_THINGS}$",
-    r"^(offen[cs]es|crimes|incidents|delitos|hechos|casos|ocorrencias|faits|falle|total|n|qty)$",
 )
+MAYBE_COUNT = r"^(offen[cs]es|crimes|incidents|delitos|hechos|casos|ocorrencias|faits|total|n|qty)$"
 ADDRESS = (
     r"^(street|street ?name|hundred ?block|block|block ?address|rue|calle|strasse|logradouro)$",
     r"^(incident |street )?(address|location)$|adresse|direccion|endereco|intersection",
