@@ -237,6 +237,30 @@ def test_arcgis_by_offset_and_by_id(serve, ingest, stored, workspace, paging):
     ] == [(2, 13)]
 
 
+def test_a_page_of_one_row_at_midnight_utc_has_a_time_like_the_rest(serve, ingest, stored):
+    rows = [*map(feature, range(1, 7)), feature(7, (0, 0))]
+    ingest(serve(arcgis(rows, paging=True)).url + LAYER, timezone="America/New_York")
+    assert stored().filter(id="C7")["time"].item() == datetime(2024, 7, 6, 20)
+
+
+@pytest.mark.parametrize("zone", [None, "America/Halifax"])
+def test_short_pages_of_local_midnights_are_dates_like_the_rest(serve, ingest, stored, zone):
+    rows = [feature(n, (4, 0)) for n in range(1, 14)]
+    imported = ingest(serve(arcgis(rows, paging=True)).url + LAYER, timezone=zone)
+    assert imported.rows_read == 13
+    assert sorted(stored()["time"]) == [datetime(2024, 7, n) for n in range(1, 14)]
+
+
+def test_a_sync_of_one_row_at_midnight_has_a_time_like_the_rest(serve, ingest, workspace):
+    portal = Socrata()
+    portal.rows[0][":updated_at"] = "2024-05-02T00:00:00.000Z"
+    ingest(serve(portal).url + DATASET)
+    portal.rows[0] = portal.row(0, LATER, date="2024-03-01T00:00:00.000")
+    (synced,) = crimescape.sync_feeds(workspace=workspace)
+    assert (synced.rows_read, synced.rows_updated) == (1, 1)
+    assert set(Store(workspace).scan().collect()["precision"]) == {"time"}
+
+
 def private(answer):
     def guarded(request):
         if request.headers["X-Esri-Authorization"] != "Bearer account-secret":

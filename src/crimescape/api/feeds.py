@@ -100,14 +100,14 @@ class _Staging:
     def _take(self, page: Page) -> bool:
         """Stage a page. False if it shows that the rows before it must be read in another way."""
         progress, earlier = self.progress, self.progress.layout
-        is_first = progress.since is None and not progress.pages
         layout = earlier
         if layout is None or not layout.accounts_for(page.table):
             layout = survey(self._sample, page.table, self.given, self.remembered, earlier)
-            progress.layout = layout
-            if earlier and not is_first and not layout.reads_like(earlier):
-                return False
         batch = layout.read(page.table, self.given, self.remembered)
+        progress.layout = layout.with_times_of(batch)
+        is_first = progress.since is None and not progress.pages
+        if earlier and not is_first and not progress.layout.reads_like(earlier):
+            return False
         self.folder.mkdir(parents=True, exist_ok=True)
         batch.rows.write_parquet(self.folder / f"rows-{progress.pages}.parquet")
         batch.rejected.with_columns(pl.col("row") + progress.read).write_parquet(
@@ -140,7 +140,7 @@ def download(
         continues = layout and not full and client.can_continue_from(before["mark"])
         since = before["mark"] if continues else None
         if layout and since is None:
-            layout = replace(layout, filled=[])  # so that the columns are judged afresh
+            layout = replace(layout, filled=[], timed=[])  # so that the columns are judged afresh
         key = json.dumps([str(feed), since, asdict(given)]).encode()
         folder = staging / f"feed-{xxhash.xxh3_64_hexdigest(key)}"
         # The mark is taken first, so that what changes during the download is fetched next time.

@@ -132,11 +132,20 @@ class ArcGis(Portal):
     def sample(self) -> list[Table]:
         if self._pages_by_offset:
             count = self._query(where=self._where, returnCountOnly="true").get("count", 0)
-            runs = [self._at(self._where, run.start, len(run))[0] for run in stretches(count)]
+            runs = [self._stretch(run) for run in stretches(count)]
         else:
             ids = self._ids(self._where)
             runs = [self._with_ids(ids[run.start : run.stop]) for run in stretches(len(ids))]
         return [self._table(rows) for rows in runs if rows]
+
+    def _stretch(self, run: range) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = []
+        while len(rows) < len(run):
+            page, more = self._at(self._where, run[len(rows)], len(run) - len(rows))
+            rows += page
+            if not (page and more):
+                break
+        return rows
 
     def pages(self, since: str | None, resume: int | None) -> Iterator[Page]:
         where, size = self._where, self._page_rows

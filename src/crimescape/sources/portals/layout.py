@@ -1,5 +1,6 @@
 """How to read every page of a feed alike, settled on rows from all through it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -10,6 +11,7 @@ from crimescape.sources.columns import NO_COLUMN
 from crimescape.sources.incidents import Batch, Reading, read_incidents
 from crimescape.sources.tables import ROW, Table, clean_text, table_from_frame
 
+FEWEST_ROWS = 20  # from which the reader can tell local midnights from times of day
 EXAMPLES = 100  # rows that show a field which the sample has no value of
 
 
@@ -18,6 +20,7 @@ class Layout:
     """Names and settings, and never a value, so that it can be kept as JSON.
 
     `filled` lists the fields that have been seen with values. The rest are still to be judged.
+    `timed` lists the date columns that hold times of day, in which midnight is a time too.
     """
 
     roles: dict[str, str]
@@ -25,6 +28,7 @@ class Layout:
     named: dict[str, str]
     needed: list[str]
     filled: list[str] = field(default_factory=list)
+    timed: list[str] = field(default_factory=list)
 
     def accounts_for(self, table: Table) -> bool:
         return set(self.filled) >= set(_filled(table))
@@ -33,7 +37,14 @@ class Layout:
         def chosen(layout: Layout) -> dict[str, str]:
             return {role: name for role, name in layout.named.items() if name != NO_COLUMN}
 
-        return chosen(self) == chosen(other)
+        return (chosen(self), self.timed) == (chosen(other), other.timed)
+
+    def with_times_of(self, batch: Batch) -> "Layout":
+        assert batch.columns is not None
+        parts = batch.columns.times["time"]
+        has_times = not parts.clock and (batch.rows["precision"] == "time").any()
+        shown = [parts.date] if parts.date and has_times else []
+        return replace(self, timed=sorted({*self.timed, *batch.used.timed, *shown}))
 
     @property
     def reading(self) -> Reading:
@@ -42,11 +53,19 @@ class Layout:
     def read(self, table: Table, given: Reading, remembered: Reading) -> Batch:
         absent = [name for name in [*self.needed, *self.filled] if name not in table.schema]
         blanks = {name: pl.lit(None, pl.String) for name in absent}
-        used = self.reading
-        return read_incidents(
-            replace(table, frame=table.frame.with_columns(**blanks)),
-            replace(used, columns=self.named, timezone=used.timezone or given.timezone),
-            remembered,
+        rows, used = table.frame.with_columns(**blanks).collect(), self.reading
+        zone = used.timezone or given.timezone
+        reading = replace(used, columns=self.named, timezone=zone, timed=self.timed)
+        # A few dates at 04:00 UTC would pass for times of day, so they are read as many.
+        copies = 1 if self.timed else math.ceil(FEWEST_ROWS / len(rows))
+        batch = read_incidents(
+            replace(table, frame=pl.concat([rows] * copies).lazy()), reading, remembered
+        )
+        return replace(
+            batch,
+            rows=batch.rows.head(len(batch.rows) // copies),
+            rejected=batch.rejected.head(len(batch.rejected) // copies),
+            filtered=batch.filtered // copies,
         )
 
 
@@ -60,9 +79,9 @@ def survey(
     batch = read_incidents(table, given, remembered)
     assert batch.columns is not None
     filled = sorted({*_filled(table), *(before.filled if before else ())})
-    return Layout(
-        batch.roles, asdict(batch.used), batch.columns.named(), batch.columns.names, filled
-    )
+    columns, timed = batch.columns, before.timed if before else []
+    layout = Layout(batch.roles, asdict(batch.used), columns.named(), columns.names, filled, timed)
+    return layout.with_times_of(batch)
 
 
 def _together(sample: Sequence[Table], page: Table) -> Table:
