@@ -7,6 +7,7 @@ from helpers import CLEAN
 import crimescape
 from crimescape import InputError
 from crimescape.workspace import erasure
+from crimescape.workspace.view import View
 
 ID, OFFENCE = "Zq8-EXPUNGED-41x", "Kx7 rare offence"
 ROWS = CLEAN.with_columns(
@@ -35,8 +36,8 @@ def test_an_id_leaves_every_version_and_cache_and_stays_out(ingest, stored, work
     (workspace / "cache/feed-1").mkdir(parents=True)
     ROWS.write_parquet(workspace / "cache/feed-1/rows-0.parquet")
     (workspace / "incidents/v00000001-0000-killed.parquet").write_text(ID)
-    assert len(traces(workspace, ID)) >= 5
-    assert "Erased 1 stored rows, and 2 more" in command("forget", "--id", ID, "-w", workspace).out
+    assert len(traces(workspace, ID)) >= 4
+    assert "Erased 1 stored rows, and 1 more" in command("forget", "--id", ID, "-w", workspace).out
     assert not traces(workspace, ID, OFFENCE)
     assert len(stored()) == len(pl.read_delta(str(workspace / "incidents"))) == 16
     again = ingest(ROWS.with_columns(district=pl.lit("Next week")))
@@ -81,10 +82,34 @@ def test_a_mistyped_id_is_named(ingest, workspace):
 
 
 def test_a_stopped_erasure_is_finished_by_running_it_again(ingest, stored, workspace, monkeypatch):
+    ingest(ROWS.drop("id"))
     ingest(ROWS)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(erasure, "write_atomically", lambda *_: 1 / 0)
         crimescape.forget_incidents(ids=ID, workspace=workspace)
-    assert len(stored()) == 3
     assert crimescape.forget_incidents(ids=ID, workspace=workspace).copies == 1
-    assert not traces(workspace, ID)
+    assert len(stored()) == 3
+    assert not traces(workspace, ID, OFFENCE)
+
+
+def test_undo_brings_back_no_version_of_an_incident_and_no_name_tells_of_it(
+    ingest, stored, workspace, write
+):
+    ingest(ROWS.drop("id"))
+    ingest(write(ROWS.write_csv(), f"case {ID.lower()}.csv"))
+    reader = View(workspace)
+    crimescape.forget_incidents(ids=ID, workspace=workspace)
+    assert not traces(workspace, ID, ID.lower(), OFFENCE)
+    assert reader.incidents().collect().height == 3
+    crimescape.undo_import(workspace=workspace)
+    assert stored()["category"].to_list() == ["Theft"] * 3
+
+
+def test_a_case_number_erases_each_of_its_offences(ingest, stored, workspace):
+    rows = ROWS.rename({"id": "offense_id"}).with_columns(
+        case_number=pl.Series(["K1", "K1", "K2", "K3"])
+    )
+    ingest(rows)
+    assert crimescape.forget_incidents(ids="K1", workspace=workspace).rows == 2
+    assert ingest(rows.reverse()).rows_filtered == 2
+    assert stored()["id"].to_list() == ["A3", "A4"]

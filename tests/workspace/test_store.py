@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,9 +8,12 @@ import sys
 import polars as pl
 import pytest
 from helpers import CLEAN
+from histories import Records
 
 import crimescape
 from crimescape import InputError, WorkspaceError
+from crimescape.workspace import disk, upkeep
+from crimescape.workspace.view import View
 
 
 def test_undo_goes_back_one_import_at_a_time(ingest, stored, workspace):
@@ -46,7 +50,7 @@ def ingest_in_a_process(path, workspace, first=""):
 def test_an_import_killed_before_its_commit_leaves_no_trace(ingest, stored, write, workspace):
     ingest(CLEAN[:1])
     die = (
-        "from crimescape.workspace.store import Store\nStore._commit_actions = lambda *_: "
+        "from crimescape.workspace.delta_log import DeltaLog\nDeltaLog.commit = lambda *_: "
         "os._exit(9)"
     )
     assert ingest_in_a_process(write(CLEAN.write_csv()), workspace, die).wait() == 9
@@ -121,9 +125,74 @@ def test_ctrl_c_is_acknowledged_and_stores_nothing(
     ingest, stored, write, workspace, command, monkeypatch
 ):
     ingest(CLEAN[:1])
-    monkeypatch.setattr(
-        "crimescape.workspace.store._sync", lambda _: signal.raise_signal(signal.SIGINT)
-    )
+    monkeypatch.setattr("os.fsync", lambda _: signal.raise_signal(signal.SIGINT))
     stopped = command("ingest", write(CLEAN.write_csv()), "-w", workspace)
     assert (stopped.status, "Stopped" in stopped.err) == (130, True)
     assert len(stored()) == 1
+
+
+def size_of(workspace):
+    return sum(path.stat().st_size for path in workspace.rglob("*") if path.is_file())
+
+
+def test_it_grows_with_the_change_and_every_correction_can_be_undone(ingest, stored, workspace):
+    records = Records(0, "offence", days=3000)
+    ingest(rows := records.export(records.rows))
+    size, before = size_of(workspace), stored()
+    for number in range(6):
+        ingest(rows[number].with_columns(offence=pl.lit("Arson")))
+    assert size_of(workspace) < 1.1 * size
+    for _ in range(6):
+        crimescape.undo_import(workspace=workspace)
+    assert stored().equals(before)
+
+
+def test_a_reader_keeps_its_version_until_it_lets_go(ingest, workspace):
+    ingest(CLEAN)
+    reader = View(workspace)
+    for category in ("Arson", "Fraud"):
+        ingest(CLEAN[:1].with_columns(category=pl.lit(category)))
+    assert reader.incidents().collect()["category"].equals(CLEAN["category"])
+    assert len(list(workspace.glob("incidents/*.parquet"))) == 2
+    del reader
+    ingest(CLEAN[:1].with_columns(category=pl.lit("Damage")))
+    assert len(list(workspace.glob("incidents/*.parquet"))) == 1
+
+
+def test_only_old_imports_stop_being_undoable(ingest, stored, workspace, monkeypatch):
+    monkeypatch.setattr(upkeep, "UNDOABLE_IMPORTS", 2)
+    for category in ("Theft", "Arson", "Fraud", "Damage", "Robbery"):
+        for path in workspace.glob("undo/*") if category == "Fraud" else ():
+            os.utime(path, (0, 0))
+        ingest(CLEAN.with_columns(category=pl.lit(category)))
+    for _ in range(3):
+        crimescape.undo_import(workspace=workspace)
+    with pytest.raises(WorkspaceError, match="too old"):
+        crimescape.undo_import(workspace=workspace)
+    assert set(stored()["category"]) == {"Arson"}
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs Linux and cc")
+def test_a_share_without_hard_links(stored, write, workspace, tmp_path, monkeypatch):
+    refusals = (f"int {name}() {{ errno = EOPNOTSUPP; return -1; }}" for name in ("link", "linkat"))
+    source = write("\n".join(["#include <errno.h>", *refusals]), "share.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", tmp_path / "share.so", source], check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "share.so"))
+    first = (
+        "import polars\ncrimescape.ingest(polars.read_csv(sys.argv[1])[:1], workspace=sys.argv[2])"
+    )
+    assert ingest_in_a_process(write(CLEAN.write_csv()), workspace, first).wait() == 0
+    assert len(stored()) == 4
+
+
+def test_a_file_that_is_briefly_open_elsewhere_is_still_replaced(tmp_path, monkeypatch):
+    replace, refusals = type(tmp_path).replace, [PermissionError(), PermissionError()]
+
+    def as_on_windows(draft, path):
+        if refusals:
+            raise refusals.pop()
+        return replace(draft, path)
+
+    monkeypatch.setattr(type(tmp_path), "replace", as_on_windows)
+    disk.write_atomically(tmp_path / "groups.json", b"new")
+    assert (tmp_path / "groups.json").read_bytes() == b"new"

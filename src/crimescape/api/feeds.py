@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import uuid
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -22,9 +21,10 @@ from crimescape.sources.portals.pages import Page, Portal, has_row_ids
 from crimescape.sources.portals.police_uk import PoliceUk
 from crimescape.sources.portals.socrata import Socrata
 from crimescape.sources.tables import Table
+from crimescape.workspace.disk import write_atomically
 from crimescape.workspace.journal import Settings
 from crimescape.workspace.layers import read_boundary
-from crimescape.workspace.store import Store, write_atomically
+from crimescape.workspace.store import Store
 
 __all__ = ["Download", "Feed", "download"]
 
@@ -194,7 +194,7 @@ def _batch(feed: Feed, pages: _Staging) -> tuple[Batch | None, Any]:
         progress.filtered,
         progress.layout.roles,
         progress.layout.reading,
-        uuid.uuid4().hex,
+        "",
         [],
         whole=progress.since is None,
         trusted_ids=has_row_ids(rows),

@@ -15,9 +15,10 @@ from crimescape.sources.files import PathLike
 from crimescape.sources.incidents import tidy_ids
 from crimescape.sources.tables import as_text
 from crimescape.sources.times import parse_date
-from crimescape.workspace.erasure import Erasure
+from crimescape.workspace.erasure import Erasure, stored_ids
 from crimescape.workspace.forgotten import Forgotten
 from crimescape.workspace.store import Store
+from crimescape.workspace.upkeep import changing
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,15 +65,9 @@ def forget_incidents(
         raise InputError("--from must come before --to, which is exclusive.")
     with (
         nullcontext() if dry_run else store.downloading(),
-        nullcontext() if dry_run else store.writing(),
+        nullcontext() if dry_run else changing(store),
     ):
-        erasure, earlier = Erasure.plan(store, wanted, periods), Forgotten.read(store)
-        done = set(earlier.ids)
-        unknown = [
-            each
-            for each, key in zip(erasure.unknown, earlier.hashed(erasure.unknown), strict=True)
-            if key not in done
-        ]
+        erasure, unknown = Erasure.plan(store, wanted, periods), _never_stored(wanted, store)
         if wanted and set(unknown) == set(wanted):
             raise InputError(
                 f"No stored row has the id {listing(unknown)}. Ids must match exactly. Nothing was "
@@ -80,7 +75,17 @@ def forget_incidents(
             )
         if not dry_run:
             erasure.carry_out(store)
-    return Erased(erasure.rows, sum(erasure.files.values()) - erasure.rows, unknown, dry_run)
+    return Erased(erasure.rows, erasure.copies, unknown, dry_run)
+
+
+def _never_stored(ids: list[str], store: Store) -> list[str]:
+    if not ids:
+        return []
+    typed, earlier = pl.Series(ids).unique().sort(), Forgotten.read(store)
+    absent, erased = typed.filter(~typed.is_in(stored_ids(store).implode())), set(earlier.ids)
+    return [
+        each for each, key in zip(absent, earlier.hashed(absent), strict=True) if key not in erased
+    ]
 
 
 def allow_forgotten(*, workspace: PathLike = WORKSPACE) -> None:
@@ -93,7 +98,7 @@ def allow_forgotten(*, workspace: PathLike = WORKSPACE) -> None:
 def _ids_in(source: Any, store: Store) -> list[str]:
     """The one column that holds stored ids. Its heading counts too, if it is really an id."""
     table = read_table(source)
-    stored = store.scan(store.every_file()).select(pl.col("id").unique()).collect()["id"].implode()
+    stored = stored_ids(store).implode()
     found = []
     for column in table.frame.select(table.columns).collect().get_columns():
         heading, ids = tidy_ids(pl.Series([column.name])), tidy_ids(as_text(column)).drop_nulls()

@@ -6,10 +6,11 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 import polars as pl
 
+from crimescape.api.checks import one_of
 from crimescape.api.defaults import WORKSPACE
 from crimescape.api.reading import as_list, is_address, read_batches, read_word_list
 from crimescape.errors import InputError, listing
@@ -17,15 +18,19 @@ from crimescape.geo.projection import parse_crs
 from crimescape.progress import busy
 from crimescape.sources.columns import ROLES
 from crimescape.sources.dates import DateOrder
+from crimescape.sources.doubled import RepeatedRows, without_doubling
 from crimescape.sources.files import PathLike
 from crimescape.sources.findings import notes_on_missing, where_points_fall
 from crimescape.sources.incidents import Batch, Reading
 from crimescape.sources.time_format import check_time_format
 from crimescape.sources.times import ORDERS, check_timezone, parse_date
-from crimescape.workspace.compaction import compact
-from crimescape.workspace.importing import COUNTS, plan_import
-from crimescape.workspace.journal import Entry, settings_of, standing_imports, undo_last
+from crimescape.workspace.importing import COUNTS, Instructions, plan_import
+from crimescape.workspace.journal import Entry, settings_of, standing_imports
+from crimescape.workspace.migration import is_outdated
+from crimescape.workspace.reconcile.changes import TreatAs
 from crimescape.workspace.store import Store
+from crimescape.workspace.undo import undo_last
+from crimescape.workspace.upkeep import changing
 
 if TYPE_CHECKING:
     from crimescape.api.feeds import Feed
@@ -117,6 +122,8 @@ def ingest(
     keep: str | Sequence[str] = (),
     where: str | Sequence[str] = (),
     replace_period: tuple[str | date, str | date] | None = None,
+    treat_as: str | None = None,
+    repeated_rows: str | None = None,
     words: Any = None,
     portal: str | None = None,
     sheet: str | None = None,
@@ -141,7 +148,12 @@ def ingest(
         words=None if words is None else read_word_list(words).rows,
         time_format=time_format and check_time_format(time_format),
     )
-    period = replace_period and _period(*replace_period)
+    told = Instructions(
+        replace_period and _period(*replace_period),
+        cast(TreatAs, one_of("--treat-as", treat_as, get_args(TreatAs))) if treat_as else None,
+    )
+    if repeated_rows:
+        repeated_rows = one_of("--repeated-rows", repeated_rows, get_args(RepeatedRows))
     store = Store(workspace)
     if addresses := list(filter(is_address, as_list(sources))):
         from crimescape.api.feeds import Feed
@@ -152,13 +164,14 @@ def ingest(
             store,
             Feed.parse(addresses[0], portal),
             given,
-            period,
-            full=bool(period),
+            told,
+            full=bool(told.replace_period),
             dry_run=dry_run,
         )
     remembered = settings_of(standing_imports(store)).reading
     batches, skipped = read_batches(sources, given, remembered, sheet=sheet, encoding=encoding)
-    return _store(store, batches, period, dry_run=dry_run, notes=skipped)
+    batches = [without_doubling(each, cast(RepeatedRows, repeated_rows)) for each in batches]
+    return _store(store, batches, told, dry_run=dry_run, notes=skipped)
 
 
 def sync_feeds(*, workspace: PathLike = WORKSPACE, full: bool = False) -> list[Imported]:
@@ -172,7 +185,12 @@ def sync_feeds(*, workspace: PathLike = WORKSPACE, full: bool = False) -> list[I
         )
     return [
         _fetch(
-            store, Feed(**each["feed"]), Reading(**each["given"]), None, full=full, dry_run=False
+            store,
+            Feed(**each["feed"]),
+            Reading(**each["given"]),
+            Instructions(),
+            full=full,
+            dry_run=False,
         )
         for each in feeds.values()
     ]
@@ -182,7 +200,7 @@ def _fetch(
     store: Store,
     feed: "Feed",
     given: Reading,
-    period: tuple[date, date] | None,
+    told: Instructions,
     *,
     full: bool,
     dry_run: bool,
@@ -196,7 +214,9 @@ def _fetch(
     ):
         got = download(feed, store, settings, given, full=full, staging=cache or Path(scratch))
         batches = [got.batch] if got.batch else []
-        imported = _store(store, batches, period, dry_run=dry_run, feeds={str(feed): got.state})
+        imported = _store(
+            store, batches, replace(told, feeds={str(feed): got.state}), dry_run=dry_run
+        )
         got.discard()
     return imported
 
@@ -204,26 +224,23 @@ def _fetch(
 def _store(
     store: Store,
     batches: list[Batch],
-    period: tuple[date, date] | None,
+    told: Instructions,
     *,
     dry_run: bool,
     notes: Sequence[str] = (),
-    feeds: dict[str, dict[str, Any]] | None = None,
 ) -> Imported:
     with busy("Storing"):
-        # Planned before locking too when new, so that a refusal leaves no empty workspace.
-        plan = (
-            None
-            if store.exists
-            else plan_import(store, batches, replace_period=period, feeds=feeds)
-        )
-        with nullcontext() if dry_run else store.writing():
+        # Planned before locking too, so that a refusal neither makes nor migrates a workspace.
+        early = dry_run or not store.exists or is_outdated(store)
+        if dry_run:
+            store.hold()
+        plan = plan_import(store, batches, told) if early else None
+        with nullcontext() if dry_run else changing(store):
             if plan is None or plan.entry.version_before != store.version:
-                plan = plan_import(store, batches, replace_period=period, feeds=feeds)
+                plan = plan_import(store, batches, told)
             plan = replace(plan, entry=replace(plan.entry, notes=[*notes, *plan.entry.notes]))
             if not dry_run:
                 plan.commit(store)
-                compact(store)
     times = pl.concat(
         [pl.Series("time", [], pl.Datetime), *(batch.rows["time"] for batch in batches)]
     )
@@ -263,7 +280,8 @@ def list_imports(*, workspace: PathLike = WORKSPACE) -> pl.DataFrame:
 
 def undo_import(*, workspace: PathLike = WORKSPACE) -> dict[str, Any]:
     """Take back the last import, with the settings that it taught. Returns its row of the list."""
-    return _row(undo_last(Store.existing(workspace)))
+    with changing(store := Store.existing(workspace)):
+        return _row(undo_last(store))
 
 
 def _row(entry: Entry) -> dict[str, Any]:

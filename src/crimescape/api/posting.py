@@ -4,6 +4,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
@@ -13,9 +14,9 @@ from crimescape.sources.columns import NO_COLUMN, ROLES
 from crimescape.sources.files import PathLike
 from crimescape.sources.incidents import Batch, Reading, read_incidents
 from crimescape.sources.tables import table_from_frame
-from crimescape.workspace.compaction import compact
-from crimescape.workspace.importing import plan_import
+from crimescape.workspace.importing import Instructions, plan_import
 from crimescape.workspace.store import Store
+from crimescape.workspace.upkeep import changing
 
 FIELDS: dict[str, Any] = {
     "id": pl.String,
@@ -33,6 +34,9 @@ _COLUMNS = dict.fromkeys(ROLES, NO_COLUMN) | {
     "category": "category",
     "area": "area",
 }
+_BY_ID = Instructions(treat_as="newer")
+# The server's clock may be in another zone than the city.
+_CLOCK_DIFFERENCE = timedelta(days=1, hours=2)
 Counts = dict[str, int]
 
 
@@ -46,11 +50,30 @@ def posted_batch(incidents: Sequence[Mapping[str, Any]], remembered: Reading) ->
     )
     if len(batch.rejected):
         _, row, reason = batch.rejected.row(0)
-        raise InputError(f"Row {row} (index {row - 1}) has {reason}. Nothing was stored.")
-    if batch.rows["id"].has_nulls():
-        row = batch.rows["id"].is_null().arg_true()[0] + 1
-        raise InputError(f"Row {row} (index {row - 1}) has no id. Nothing was stored.")
-    return replace(batch, roles={}, used=Reading(), whole=False, trusted_ids=True)
+        raise _refusal(row, reason)
+    ids, times = batch.rows["id"], batch.rows["time"]
+    faults = {
+        "no id": ids.is_null(),
+        "the id of an earlier row": ~ids.is_first_distinct(),
+        "a time in the future": times > datetime.now() + _CLOCK_DIFFERENCE,
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise _refusal(rows.arg_true()[0] + 1, fault)
+    # With no digest, a post that restores an earlier state is not taken for a repeat of it.
+    return replace(
+        batch,
+        roles={},
+        used=Reading(),
+        digest="",
+        whole=False,
+        trusted_ids=True,
+        blanks_erase=False,
+    )
+
+
+def _refusal(row: int, fault: str) -> InputError:
+    return InputError(f"Row {row} (index {row - 1}) has {fault}. Nothing was stored.")
 
 
 class Poster:
@@ -72,9 +95,8 @@ class Poster:
 
     def _write(self, group: list[tuple[Batch, Future[Counts]]]) -> None:
         try:
-            with self._store.writing():
-                compact(self._store)
-                plan = plan_import(self._store, [batch for batch, _ in group])
+            with changing(self._store):
+                plan = plan_import(self._store, [batch for batch, _ in group], _BY_ID)
                 plan.commit(self._store)
         except Exception as error:
             if len(group) > 1 and isinstance(error, CrimescapeError):
@@ -84,9 +106,7 @@ class Poster:
                 for _, done in group:
                     done.set_exception(error)
             return
-        changes = dict(plan.changes)
-        for batch, done in group:
-            added, updated = changes.pop(batch.fingerprint, (0, 0))
+        for (batch, done), (added, updated) in zip(group, plan.changes, strict=True):
             known = len(batch.rows) - added - updated
             done.set_result(
                 {

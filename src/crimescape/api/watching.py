@@ -4,16 +4,14 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, timedelta
-from pathlib import Path
 
 import polars as pl
 
 from crimescape.api.dashboard import Dashboard
-from crimescape.api.importing import ingest
 from crimescape.api.main_job import load_demo
 from crimescape.api.posting import Poster, posted_batch
-from crimescape.errors import CrimescapeError, InputError
-from crimescape.sources.files import PathLike, readable_in
+from crimescape.errors import CrimescapeError
+from crimescape.sources.files import PathLike
 from crimescape.sources.incidents import Reading
 from crimescape.sources.simulated import simulate_city
 
@@ -38,40 +36,6 @@ def repeat(
             stop.wait(seconds)
 
     threading.Thread(target=loop, name=name, daemon=True).start()
-
-
-class FolderWatcher:
-    """Imports each new or changed file, once it has stopped growing."""
-
-    def __init__(self, folder: PathLike, workspace: PathLike, dashboard: Dashboard) -> None:
-        if not Path(folder).is_dir():
-            raise InputError(f"--watch {folder} is not a folder.")
-        self._folder, self._workspace, self._dashboard = Path(folder), workspace, dashboard
-        self._last: dict[Path, tuple[int, int]] = {}
-        self._done: dict[Path, tuple[int, int]] = {}
-
-    def __call__(self) -> None:
-        own = Path(self._workspace).resolve()
-        paths = [
-            path for path in readable_in(self._folder) if not path.resolve().is_relative_to(own)
-        ]
-        seen = {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in paths}
-        for gone in self._done.keys() - seen.keys():
-            self._dashboard.notify(str(gone), None)
-        for path in sorted(seen, key=seen.__getitem__):
-            if seen[path] == self._last.get(path) != self._done.get(path):
-                try:
-                    imported = ingest(path, workspace=self._workspace)
-                    problem = (
-                        imported.rows_rejected and f"{imported.rows_rejected:,} rows were rejected."
-                    )
-                except CrimescapeError as error:
-                    problem = str(error)
-                self._dashboard.notify(
-                    str(path), f"Watched file {path.name}: {problem}" if problem else None
-                )
-                self._done[path] = seen[path]
-        self._last = seen
 
 
 def prepare_replay(workspace: PathLike, seed: int) -> pl.DataFrame:

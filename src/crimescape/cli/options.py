@@ -175,6 +175,16 @@ def reading(
         tuple[str, str] | None,
         _reading("Remove stored rows in these dates that the files lack.", metavar="FROM TO"),
     ] = None,
+    treat_as: Annotated[
+        str | None,
+        _reading(
+            "How the files stand to stored rows with the same ids, where that is in doubt.",
+            metavar="newer|older|separate",
+        ),
+    ] = None,
+    repeated_rows: Annotated[
+        str | None, _reading("For a file that has every row twice.", metavar="once|keep")
+    ] = None,
     keep: Annotated[
         list[str] | None,
         _reading("Store this column too. Repeat it for several.", metavar="COLUMN"),

@@ -94,15 +94,11 @@ def create_app(
         _, *place = first["loc"]
         if place and isinstance(place[0], int) and first["type"] != "json_invalid":
             place[0] = f"Row {place[0] + 1} (index {place[0]})"
-        return JSONResponse(
-            {
-                "detail": (
-                    f"{', '.join(map(str, place)) or 'The body'}: {first['msg']}. Nothing was "
-                    "stored."
-                )
-            },
-            422,
-        )
+        fault = first["msg"]
+        if first["type"] == "extra_forbidden":
+            fault = f"there is no such field. The fields are {', '.join(Incident.model_fields)}"
+        where = ", ".join(map(str, place)) or "The body"
+        return JSONResponse({"detail": f"{where}: {fault}. Nothing was stored."}, 422)
 
     return app
 
@@ -180,6 +176,8 @@ def _writing(dashboard: Dashboard, poster: Poster) -> APIRouter:
         crs: str | None = None,
         timezone: str | None = None,
         date_order: str | None = None,
+        treat_as: str | None = None,
+        repeated_rows: str | None = None,
         column: Annotated[list[str] | None, Query(description="ROLE=COLUMN")] = None,
     ) -> JSONResponse:
         """Import the file in the body, as `ingest` would."""
@@ -187,6 +185,8 @@ def _writing(dashboard: Dashboard, poster: Poster) -> APIRouter:
             "crs": crs or None,
             "timezone": timezone or None,
             "date_order": date_order or None,
+            "treat_as": treat_as or None,
+            "repeated_rows": repeated_rows or None,
         }
         options["columns"] = dict(text.partition("=")[::2] for text in column or ())
         with tempfile.TemporaryDirectory(prefix="crimescape-") as folder:

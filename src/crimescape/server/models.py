@@ -16,9 +16,9 @@ Repeated = Annotated[list[str] | None, Query(max_length=100)]
 
 
 class Incident(BaseModel):
-    """Posting an id again replaces that incident, so a retry adds nothing."""
+    """Posting an id again corrects the fields that are sent, so a retry adds nothing."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False, extra="forbid")
 
     id: Label = Field(min_length=1)
     time: Label = Field(description="ISO 8601, in local time", examples=["2025-03-01T14:33:00"])

@@ -15,6 +15,7 @@ from crimescape.api.hotspot_job import BoxOptions
 from crimescape.api.importing import sync_feeds
 from crimescape.api.main_job import workspace_or_temporary
 from crimescape.api.posting import Poster
+from crimescape.api.watched_folder import FolderWatcher
 from crimescape.errors import InputError
 from crimescape.server.app import create_app
 from crimescape.server.guard import LOOPBACK, Tokens
@@ -72,7 +73,7 @@ def serve(
         }
         if watch is not None:
             chores["The watched folder"] = (
-                watching.FolderWatcher(watch, folder, dashboard),
+                FolderWatcher(watch, folder, dashboard.notify),
                 WATCH_SECONDS,
             )
         if sync_minutes:

@@ -1,7 +1,5 @@
 """One table of raw rows into tidy incidents, with every row accounted for."""
 
-import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -54,11 +52,13 @@ class Batch:
     filtered: int
     roles: dict[str, str]
     used: Reading
-    fingerprint: str
+    digest: str  # of the file's content; empty for rows that will never come again as they are
     notes: list[str]
     columns: Columns | None = None
     whole: bool = True  # false for a batch of changes, which is not expected to repeat stored rows
-    trusted_ids: bool = False
+    trusted_ids: bool = False  # whether each row is known to have an id of its own
+    blanks_erase: bool = True  # false where a blank means only that a field was not sent
+    crs: str | None = None  # the system that the positions were read in
 
     @property
     def rows_read(self) -> int:
@@ -102,17 +102,6 @@ def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
     own_crs = None if crs in {LON_LAT, table.crs} else crs
     used = Reading(given.columns, columns.kept, own_crs, zone, order, given.where, given.words)
     used = replace(used, time_format=time_format, timed=sorted(timed))
-    settings = json.dumps(
-        [
-            columns.describe(),
-            crs,
-            zone,
-            order,
-            sorted(given.where),
-            "text" in columns.labels and words.rows,
-        ]
-    )
-    fingerprint = hashlib.sha256((digest.result() + settings).encode()).hexdigest()
     return Batch(
         table.name,
         rows,
@@ -120,9 +109,10 @@ def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
         filtered,
         columns.describe(),
         used,
-        fingerprint,
+        digest.result(),
         table.notes,
         columns,
+        crs=crs,
     )
 
 

@@ -20,7 +20,7 @@ from crimescape.sources.street.services import (
     quarters,
     tiles_around,
 )
-from crimescape.workspace.store import write_atomically
+from crimescape.workspace.disk import write_atomically
 from crimescape.workspace.street_store import Ledger
 
 Item = TypeVar("Item")

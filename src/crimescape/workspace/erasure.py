@@ -1,60 +1,103 @@
-"""Remove incidents from every version of a workspace."""
+"""Remove incidents, with their earlier versions, from everything that a workspace keeps."""
 
-import io
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
 
 import polars as pl
 
+from crimescape.workspace.disk import delete, encoded, write_atomically
 from crimescape.workspace.forgotten import Forgotten, Period, during
-from crimescape.workspace.store import Store, write_atomically
+from crimescape.workspace.store import SERIAL, Store
+from crimescape.workspace.undo import undo_folder
+from crimescape.workspace.upkeep import unneeded_files
+
+ERASED_NAME = "(name erased)"
+_TOKEN = re.compile(r"\d+|[^\W\d_]+")
+
+
+def kept_files(store: Store) -> list[Path]:
+    """The files that hold the current rows, and those that hold earlier versions for `undo`."""
+    return [*map(store.path_of, store.files()), *sorted(undo_folder(store).glob("*.parquet"))]
+
+
+def stored_ids(store: Store) -> pl.Series:
+    """Every id and case number that a row has or had."""
+    rows = store.scan_paths(kept_files(store))
+    ids = pl.concat([rows.select("id"), rows.select(id="case")])
+    return ids.drop_nulls().unique().collect().to_series()
 
 
 @dataclass(frozen=True)
 class Erasure:
-    """`files` has the number of rows to erase in each stored file, current or not."""
+    """`named` picks the rows that were asked for, and `linked` their other versions."""
 
     ids: Sequence[str]
     periods: Sequence[Period]
-    test: pl.Expr
-    files: dict[str, int]
+    named: pl.Expr
+    linked: pl.Expr
     rows: int  # in the current version
-    unknown: list[str]
+    copies: int  # in the earlier ones
 
     @classmethod
     def plan(cls, store: Store, ids: Sequence[str], periods: Sequence[Period]) -> "Erasure":
-        # An incident in these dates may have had another date before it was corrected.
-        dated = store.scan().drop_nulls("id").group_by("id").agg(gone=during(periods).all())
-        every = pl.Series("id", ids, pl.String)
-        if periods:
-            every = pl.concat([every, dated.filter("gone").collect()["id"]])
-        test = during(periods) | pl.col("id").is_in(every.implode()).fill_null(False)
-        files: dict[str, int] = {}
-        unknown = set(ids)
-        for name in store.every_file():
-            found = store.scan([name]).filter(test).select("id").collect()["id"]
-            unknown -= set(found.filter(found.is_in(list(ids))))
-            files |= {name: len(found)} if len(found) else {}
-        rows = sum(files.get(name, 0) for name in store.files())
-        return cls(ids, periods, test, files, rows, sorted(unknown))
+        has_id = pl.any_horizontal(pl.col("id", "case").is_in(list(ids))).fill_null(False)
+        every = store.scan_paths(kept_files(store))
+        # A row whose date was corrected to one outside these dates stays.
+        found = pl.concat([every.filter(has_id), store.scan().filter(during(periods))])
+        serials = found.select(SERIAL).collect().to_series().implode()
+        named = has_id | during(periods)
+        linked = pl.col(SERIAL).is_in(serials).fill_null(False) & ~named
+        rows, total = (_count(each, named | linked) for each in (store.scan(), every))
+        return cls(ids, periods, named, linked, rows, total - rows)
 
     def carry_out(self, store: Store) -> None:
-        """Call it while `store.writing`. If it is stopped, the same erasure finishes the job."""
+        """Call it while `changing`. If it is stopped, the same erasure finishes the job."""
         Forgotten.read(store).adding(self.ids, self.periods).write(store)
-        # One file at a time, so that memory does not grow with the workspace.
-        for name in sorted(self.files.keys() & set(store.files())):
-            store.commit(
-                store.scan([name]).filter(~self.test).collect(),
-                [name],
-                {"forget": self.files[name]},
-            )
-        # Now that no current file holds them, the earlier ones can be rewritten in place.
-        for name in self.files:
-            content = io.BytesIO()
-            rows = pl.read_parquet(store.path_of(name).read_bytes())
-            rows.filter(~self.test).write_parquet(content, statistics=False)
-            write_atomically(store.path_of(name), content.getvalue())
-        store.remove_strays()
+        _erase_file_names(store, self.ids)
+        # The named rows go last, since they are how a second attempt finds the others.
+        for test in (self.linked, self.named):
+            _remove(store, test)
         for download in store.folder.glob("cache/feed-*"):
             shutil.rmtree(download)
+
+
+def _count(rows: pl.LazyFrame, test: pl.Expr) -> int:
+    return int(rows.select(test.sum()).collect().item())
+
+
+def _remove(store: Store, test: pl.Expr) -> None:
+    """One file at a time, so that memory does not grow with the workspace."""
+    for name in store.files():
+        if count := _count(store.scan([name]), test):
+            store.commit(store.scan([name]).filter(~test).collect(), [name], {"forget": count})
+    for path in unneeded_files(store):
+        delete(path)
+    # What is left is kept for `undo` or is still being read, so it is rewritten in place.
+    for path in [*undo_folder(store).glob("*.parquet"), *store.log.folder.glob("*.parquet")]:
+        if path.name not in store.files() and _count(store.scan_paths([path]), test):
+            write_atomically(path, encoded(store.scan_paths([path]).filter(~test).collect().lazy()))
+
+
+def _erase_file_names(store: Store, ids: Sequence[str]) -> None:
+    """A file may be named after its case, and the list of imports would keep that name."""
+    wanted = {"".join(_TOKEN.findall(each.lower())) for each in ids}
+
+    def tells(name: str) -> bool:
+        tokens = _TOKEN.findall(name.lower())
+        runs = combinations(range(len(tokens) + 1), 2)
+        return any("".join(tokens[start:end]) in wanted for start, end in runs)
+
+    erased = 0
+    for version, note in enumerate(store.notes()):
+        entry = note.get("import", {"files": [], "notes": []})
+        if names := set(filter(tells, entry["files"])):
+            files = [ERASED_NAME if name in names else name for name in entry["files"]]
+            notes = [text for text in entry["notes"] if not any(name in text for name in names)]
+            store.log.replace_note(version, {"import": {**entry, "files": files, "notes": notes}})
+            erased += len(names)
+    if erased:
+        store.commit(store.scan([]).collect(), [], {"redact": erased})

@@ -11,7 +11,8 @@ import xxhash
 
 from crimescape.errors import WorkspaceError
 from crimescape.sources.incidents import Batch
-from crimescape.workspace.store import Store, write_atomically
+from crimescape.workspace.disk import write_atomically
+from crimescape.workspace.store import Store
 
 _FILE = "forgotten.json"
 Period = tuple[date, date]
@@ -51,17 +52,16 @@ class Forgotten:
             self, ids=sorted({*self.ids, *self.hashed(ids)}), periods=sorted(map(list, dates))
         )
 
-    def strained(self, batch: Batch) -> Batch:
+    def screened(self, batch: Batch) -> Batch:
         """The batch without erased rows, which count as filtered."""
         if not (self.ids or self.periods):
             return batch
         test = during(
             (date.fromisoformat(start), date.fromisoformat(end)) for start, end in self.periods
         )
-        if self.ids and "id" in batch.rows.columns:
-            test |= pl.lit(
-                pl.Series(self.hashed(batch.rows["id"]), dtype=pl.String).is_in(self.ids)
-            )
+        for name in {"id", "case"} & {*batch.rows.columns} if self.ids else ():
+            hashes = pl.Series(self.hashed(batch.rows[name]), dtype=pl.String)
+            test |= pl.lit(hashes.is_in(self.ids))
         rows = batch.rows.filter(~test)
         if not (erased := len(batch.rows) - len(rows)):
             return batch

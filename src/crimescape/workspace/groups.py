@@ -3,7 +3,8 @@
 import json
 
 from crimescape.errors import WorkspaceError
-from crimescape.workspace.store import Store, write_atomically
+from crimescape.workspace.disk import write_atomically
+from crimescape.workspace.store import Store
 
 _FILE = "groups.json"
 

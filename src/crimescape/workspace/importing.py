@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
@@ -14,14 +14,26 @@ from crimescape.geo.projection import distance_between, utm_zone
 from crimescape.sources.incidents import Batch, Reading
 from crimescape.sources.positions import SWAP_HINT, middle_of
 from crimescape.workspace.forgotten import Forgotten
-from crimescape.workspace.journal import Entry, Settings, settings_of, standing_imports
+from crimescape.workspace.journal import Entry, Settings, next_serial, settings_of, standing_imports
 from crimescape.workspace.layers import read_boundary
 from crimescape.workspace.merge import Merge
+from crimescape.workspace.provenance import Provenance, source_of
+from crimescape.workspace.reconcile.changes import Circumstances, Earlier, TreatAs
 from crimescape.workspace.store import Store
 from crimescape.workspace.summaries import summary_of
+from crimescape.workspace.undo import write_undo_file
 
 ANOTHER_PLACE = 500_000.0  # metres between a file's middle and the workspace's
 COUNTS = ("read", "added", "updated", "known", "filtered", "rejected", "removed", "unlocated")
+
+
+@dataclass(frozen=True)
+class Instructions:
+    """What the user said about how an import stands to the stored rows."""
+
+    replace_period: tuple[date, date] | None = None
+    treat_as: TreatAs | None = None
+    feeds: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # to remember, by address
 
 
 @dataclass(frozen=True)
@@ -31,55 +43,47 @@ class Plan:
     entry: Entry
     rows: pl.DataFrame
     replaced: list[str]
+    earlier: pl.DataFrame  # the changed and removed rows as they were
     incidents: int
-    changes: dict[str, tuple[int, int]]  # the rows added and updated, by batch fingerprint
+    changes: list[tuple[int, int]]  # the rows added and updated, for each batch
+    is_idle: bool  # nothing would come of it that is worth an entry
 
     def commit(self, store: Store) -> None:
-        if self.entry.fingerprints:
-            store.commit(self.rows, self.replaced, self.entry.as_note())
+        """Call it while `changing`."""
+        if not self.is_idle:
+            entry = replace(self.entry, undo_file=write_undo_file(store, self.earlier))
+            store.commit(self.rows, self.replaced, entry.as_note())
 
 
-def plan_import(
-    store: Store,
-    batches: Sequence[Batch],
-    *,
-    replace_period: tuple[date, date] | None = None,
-    feeds: Mapping[str, dict[str, Any]] | None = None,
-) -> Plan:
+def plan_import(store: Store, batches: Sequence[Batch], told: Instructions) -> Plan:
     entries = standing_imports(store)
-    batches = list(map(Forgotten.read(store).strained, batches))
-    settings = _learn(settings_of(entries), batches, store)
-    settings = replace(settings, feeds={**settings.feeds, **(feeds or {})})
-    counts = Counter({f"rows_{name}": 0 for name in COUNTS})
-    for batch in batches:
-        located = batch.rows["lon"].count() if "lon" in batch.rows.columns else 0
-        counts.update(
-            rows_read=batch.rows_read,
-            rows_filtered=batch.filtered,
-            rows_rejected=len(batch.rejected),
-            rows_unlocated=len(batch.rows) - located,
-        )
-    fresh = _not_yet_imported(batches, entries, replace_period)
-    merge = Merge(store, settings, fresh.values())
-    for batch in fresh.values():
-        merge.take(batch, mention_missing=replace_period is None)
-    if replace_period and fresh:
-        merge.drop_others_in(*replace_period)
-    counts.update(merge.counts)
-    counts["rows_known"] = (
-        sum(len(b.rows) for b in batches) - counts["rows_added"] - counts["rows_updated"]
-    )
-    rows, replaced = merge.result()
+    provenance, before = Provenance(entries), settings_of(entries)
+    batches = list(map(Forgotten.read(store).screened, batches))
+    sources = [source_of(batch, told.replace_period) for batch in batches]
+    # A wrong coordinate system must not leave the workspace centred on the wrong place.
+    moved = provenance.are_all_placed_anew(sources)
+    settings = _learn(replace(before, crs=None, centre=None) if moved else before, batches, store)
+    settings = replace(settings, feeds={**settings.feeds, **told.feeds})
+    merge = Merge(store, settings.crs, batches, next_serial(entries))
+    # To replace a period, every file must vouch for its rows again.
+    replacing = None if all(map(provenance.has, sources)) else told.replace_period
+    changes, taken = [(0, 0)] * len(batches), []
+    for number, (batch, source) in enumerate(zip(batches, sources, strict=True)):
+        if replacing or not provenance.has(source):
+            first, earlier = merge.next_serial, provenance.earlier(source, batch)
+            changes[number] = merge.take(batch, _circumstances(batch, settings, told, earlier))
+            if batch.digest:
+                taken.append(replace(source, serials=(first, merge.next_serial)))
+                provenance.add(taken[-1])
+    if replacing:
+        merge.drop_others_in(*replacing)
+    rows, replaced, superseded = merge.result()
     untouched = (summary_of(store, name) for name in store.files() if name not in replaced)
-    incidents = sum(each.incidents for each in untouched) + int(rows["count"].sum())
-    # A sync that changes nothing is not worth an entry.
-    is_idle = rows.is_empty() and not replaced and settings == settings_of(entries)
     entry = Entry(
         number=len(entries) + 1,
         imported_at=merge.now.isoformat(timespec="seconds"),
         files=[batch.name for batch in batches],
-        fingerprints=[] if feeds and is_idle else list(fresh),
-        counts=dict(counts),
+        counts=_tally(batches, merge.counts),
         notes=[
             *(note for batch in batches for note in batch.notes),
             *merge.notes,
@@ -87,19 +91,48 @@ def plan_import(
         ],
         settings=settings,
         version_before=store.version,
+        sources=taken,
+        serials=(next_serial(entries), merge.next_serial),
     )
-    return Plan(entry, rows, replaced, incidents, merge.changes)
+    incidents = sum(each.incidents for each in untouched) + int(rows["count"].sum())
+    if len(rows) and not (store.files() or rows["count"].ne(0).any()):
+        raise InputError(
+            f"Every count in {batches[0].name} is zero, so it holds no incidents. Check "
+            f"{batches[0].roles.get('count')!r}, or give --count-column none if each row is one."
+        )
+    is_idle = not (taken or len(rows) or replaced) and (settings == before or not told.feeds)
+    return Plan(entry, rows, replaced, superseded, incidents, changes, is_idle)
 
 
-def _not_yet_imported(
-    batches: Sequence[Batch], entries: Sequence[Entry], period: tuple[date, date] | None
-) -> dict[str, Batch]:
-    seen = {fingerprint for entry in entries for fingerprint in entry.fingerprints}
-    suffix = f"/{period[0]}/{period[1]}" if period else ""
-    every = {batch.fingerprint + suffix: batch for batch in batches}
-    fresh = {mark: batch for mark, batch in every.items() if mark not in seen}
-    # To replace a period, every file must vouch for its rows again.
-    return every if period and fresh else fresh
+def _circumstances(
+    batch: Batch, settings: Settings, told: Instructions, earlier: Earlier | None
+) -> Circumstances:
+    return Circumstances(
+        batch.name,
+        treat_as=told.treat_as,
+        earlier=earlier,
+        period=told.replace_period,
+        ledger=settings.ledger and "count" in batch.rows.columns,
+        row_ids=batch.trusted_ids or "case" in batch.rows.columns,
+        whole=batch.whole,
+        blanks_erase=batch.blanks_erase,
+    )
+
+
+def _tally(batches: Sequence[Batch], merged: Mapping[str, int]) -> dict[str, int]:
+    counts = Counter({f"rows_{name}": 0 for name in COUNTS})
+    counts.update(merged)
+    for batch in batches:
+        located = batch.rows["lon"].count() if "lon" in batch.rows.columns else 0
+        counts.update(
+            rows_read=batch.rows_read,
+            rows_known=len(batch.rows),
+            rows_filtered=batch.filtered,
+            rows_rejected=len(batch.rejected),
+            rows_unlocated=len(batch.rows) - located,
+        )
+    counts["rows_known"] -= counts["rows_added"] + counts["rows_updated"]
+    return dict(counts)
 
 
 def _learn(settings: Settings, batches: Sequence[Batch], store: Store) -> Settings:

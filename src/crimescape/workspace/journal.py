@@ -1,10 +1,10 @@
 """The imports that stand, and the settings that they taught the workspace."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from crimescape.errors import WorkspaceError
 from crimescape.sources.incidents import Reading
+from crimescape.workspace.delta_log import Note
 from crimescape.workspace.store import Store
 
 
@@ -26,19 +26,39 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class Source:
+    """One reading of one file. Only hashes are kept, since a filter may name an incident."""
+
+    digest: str  # of the file's content
+    columns: dict[str, str]  # for each stored column, of how it was read
+    filter: str  # empty when the whole file was taken
+    period: str  # that of --replace-period
+    serials: tuple[int, int] = (0, 0)  # the range of the rows that it added
+
+
+@dataclass(frozen=True)
 class Entry:
-    """One import."""
+    """One import. It added the rows in the range `serials`; `undo_file` has those it changed."""
 
     number: int
     imported_at: str
     files: list[str]
-    fingerprints: list[str]
     counts: dict[str, int]
     notes: list[str]
     settings: Settings
     version_before: int
+    sources: list[Source] = field(default_factory=list)
+    serials: tuple[int, int] = (0, 0)
+    undo_file: str | None = None
+    fingerprints: list[str] = field(default_factory=list)  # format 1 had these for `sources`
 
-    def as_note(self) -> dict[str, Any]:
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Entry":
+        sources = [Source(**each) for each in stored.get("sources", ())]
+        settings = Settings.from_json(stored["settings"])
+        return cls(**{**stored, "settings": settings, "sources": sources})
+
+    def as_note(self) -> Note:
         return {"import": asdict(self)}
 
 
@@ -48,11 +68,15 @@ def standing_imports(store: Store) -> list[Entry]:
     for note in store.notes():
         if "import" in note:
             if "entry" not in note:  # kept with the note, which a long-lived store holds on to
-                settings = Settings.from_json(note["import"]["settings"])
-                note["entry"] = Entry(**{**note["import"], "settings": settings})
+                note["entry"] = Entry.from_json(note["import"])
             entries.append(note["entry"])
         elif "undo" in note:
             entries.pop()
+        elif "migrate" in note:
+            entries = [
+                replace(entry, **added)
+                for entry, added in zip(entries, note["migrate"], strict=True)
+            ]
     return entries
 
 
@@ -60,10 +84,5 @@ def settings_of(entries: list[Entry]) -> Settings:
     return entries[-1].settings if entries else Settings()
 
 
-def undo_last(store: Store) -> Entry:
-    with store.writing():
-        entries = standing_imports(store)
-        if not entries:
-            raise WorkspaceError(f"{store.folder} has no import to take back.")
-        store.restore(entries[-1].version_before, {"undo": entries[-1].number})
-    return entries[-1]
+def next_serial(entries: list[Entry]) -> int:
+    return entries[-1].serials[1] if entries else 0

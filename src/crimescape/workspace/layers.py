@@ -9,7 +9,8 @@ import shapely
 
 from crimescape.errors import InputError
 from crimescape.sources.shapes import Layer
-from crimescape.workspace.store import Store, write_atomically
+from crimescape.workspace.disk import write_atomically
+from crimescape.workspace.store import Store
 
 _SHAPE = "geometry"
 

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import date, datetime, time
-from typing import Any
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -13,47 +12,52 @@ from crimescape.geo.projection import LON_LAT, project
 from crimescape.sources.incidents import Batch
 from crimescape.sources.tables import per_value
 from crimescape.sources.where import keys_of
-from crimescape.workspace.journal import Settings
-from crimescape.workspace.reconcile import KEY, has_key, missing_from, reconcile
-from crimescape.workspace.store import SCHEMA, Store
-from crimescape.workspace.summaries import LABELS, hashed_ids, holds_any, stored_labels, summary_of
+from crimescape.workspace.reconcile.changes import Circumstances, reconcile
+from crimescape.workspace.reconcile.keys import FILE
+from crimescape.workspace.reconcile.matching import OLD, mask_of
+from crimescape.workspace.store import SCHEMA, SERIAL, Store
+from crimescape.workspace.summaries import (
+    IDS,
+    LABELS,
+    hashed_ids,
+    holds_any,
+    stored_labels,
+    summary_of,
+)
 
-_FILE = "\0file"
+_VOUCHED = "\0vouched"  # whether a file of this import has the row
+_A_MONTH = timedelta(31)  # one row's date may be another's month
 
 
 class Merge:
     """The stored rows that the files could touch, as each file in turn changes them."""
 
-    def __init__(self, store: Store, settings: Settings, batches: Iterable[Batch]) -> None:
-        self.store, self.settings = store, settings
+    def __init__(
+        self, store: Store, crs: str | None, batches: Iterable[Batch], serial: int
+    ) -> None:
+        self.store, self.crs, self.next_serial = store, crs, serial
         self.now = datetime.now()
         self.counts: Counter[str] = Counter()
         self.notes: list[str] = []
-        self.changes: dict[str, tuple[int, int]] = {}
         kept = {name for batch in batches for name in batch.rows.columns if name not in SCHEMA}
         text = {
             name: pl.Categorical()
             for name in [*store.schema, *sorted(kept)]
-            if SCHEMA.get(name, pl.String) == pl.String and name != "id"
+            if SCHEMA.get(name, pl.String) == pl.String and name not in IDS
         }
-        self.schema = store.schema | text
-        self.rows = pl.DataFrame(schema={**self.schema, KEY: pl.Int64, _FILE: pl.Categorical})
+        self.schema = store.schema | text | {FILE: pl.Categorical(), _VOUCHED: pl.Boolean()}
+        self.rows = pl.DataFrame(schema=self.schema)
+        self.superseded = [self.rows]
         self.unloaded = store.files()
-        self.replaced: set[str] = set()
-        self.vouched = [pl.Series(KEY, [], pl.Int64)]
-        self.next_key = 0
         self.spellings: dict[str, dict[str, str]] = {}
 
-    def _conform(self, rows: pl.DataFrame, file: str | None) -> pl.DataFrame:
-        keys = pl.int_range(self.next_key, self.next_key + len(rows), dtype=pl.Int64).alias(KEY)
-        self.next_key += len(rows)
-        columns = [
+    def _conform(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.select(
             (pl.col(name) if name in rows.columns else pl.lit(None)).cast(kind).alias(name)
             for name, kind in self.schema.items()
-        ]
-        return rows.select(*columns, keys, pl.lit(file, pl.Categorical).alias(_FILE))
+        )
 
-    def _load(self, start: Any, end: Any, ids: Ints, *, any_row: bool) -> None:
+    def _load(self, start: datetime, end: datetime, ids: Ints, *, any_row: bool) -> None:
         """Bring in the files with one of these ids, or with rows from these times that could match.
 
         Unless `any_row` could, only those without an id can.
@@ -63,7 +67,19 @@ class Merge:
             in_time = stored.first <= end and stored.last >= start and (any_row or stored.lacks_ids)
             if in_time or holds_any(self.store, name, ids):
                 self.unloaded.remove(name)
-                self.rows = self.rows.vstack(self._conform(self.store.scan([name]).collect(), name))
+                marks = {FILE: pl.lit(name), _VOUCHED: pl.lit(False)}
+                rows = self.store.scan([name]).with_columns(**marks).collect()
+                self.rows = self.rows.vstack(self._conform(rows))
+
+    def _load_for(self, incoming: pl.DataFrame, file: Circumstances) -> None:
+        if not self.unloaded:
+            return
+        time = pl.col("time")
+        start, end = incoming.select(start=time.min() - _A_MONTH, end=time.max() + _A_MONTH).row(0)
+        if file.earlier and file.earlier.read_otherwise:  # its dates may have been read wrongly
+            start, end = datetime.min, datetime.max
+        any_row = file.whole or incoming["id"].has_nulls()
+        self._load(start, end, hashed_ids(incoming), any_row=any_row)
 
     def _respell(self, values: pl.Series) -> pl.Series:
         """`THEFT` and `Theft`, or `005` and `5`, are stored in the spelling that came first."""
@@ -82,70 +98,62 @@ class Merge:
             return values
         return per_value(values, lambda names: names.replace(proper).cast(pl.Categorical))
 
-    def take(self, batch: Batch, *, mention_missing: bool) -> None:
+    def take(self, batch: Batch, file: Circumstances) -> tuple[int, int]:
+        """Returns how many rows the batch added, and how many it updated."""
         if batch.rows.is_empty():
-            return
-        incoming = self._conform(batch.rows, None)
-        incoming = incoming.with_columns(
-            *(self._respell(incoming[name]) for name in LABELS),
+            return 0, 0
+        incoming = self._conform(batch.rows)
+        incoming = incoming.with_columns(self._respell(incoming[name]) for name in LABELS)
+        self._load_for(incoming, file)
+        # Files that are known to be separate cannot share a row that one of them was matched with.
+        apart = self.rows[_VOUCHED] & (file.treat_as == "separate")
+        taken, stored = (self.rows.filter(apart), self.rows.filter(~apart))
+        changes = reconcile(stored, incoming, file)
+        self.notes += changes.notes
+        stored = stored.with_columns(pl.col(_VOUCHED) | pl.Series(changes.is_paired))
+        added = self._numbered(
+            incoming if changes.is_new.all() else incoming.filter(changes.is_new)
+        )
+        written, updated = [added], 0
+        if changes.amended is not None and (updated := len(changes.amended)):
+            stored = self._without(stored, pl.Series(mask_of(changes.amended[OLD], stored)))
+            written.insert(0, self._conform(changes.amended))
+        self.rows = pl.concat([taken, stored, *map(self._placed, written)], rechunk=False)
+        self.counts.update(rows_added=len(added), rows_updated=updated)
+        return len(added), updated
+
+    def _numbered(self, rows: pl.DataFrame) -> pl.DataFrame:
+        first, self.next_serial = self.next_serial, self.next_serial + len(rows)
+        return rows.with_columns(
             pl.col("count").fill_null(1),
+            pl.int_range(first, self.next_serial, dtype=pl.Int64).alias(SERIAL),
             first_seen=pl.lit(self.now, SCHEMA["first_seen"]),
         )
-        ids = hashed_ids(incoming["id"] if self.unloaded else incoming["id"].clear())
-        any_row = batch.whole or incoming["id"].has_nulls()
-        self._load(incoming["time"].min(), incoming["time"].max(), ids, any_row=any_row)
-        changes = reconcile(
-            self.rows,
-            incoming,
-            source=batch.name,
-            ledger=self.settings.ledger and "count" in batch.rows.columns,
-            trust_ids=batch.trusted_ids or "id" in self.settings.reading.columns,
-        )
-        if (
-            mention_missing
-            and batch.whole
-            and (missing := missing_from(self.rows, incoming, changes))
-        ):
-            lacking, start, end = missing
-            self.notes.append(
-                f"{batch.name} lacks {lacking:,} of the stored rows from {start} up to {end}; they "
-                f"were kept. If the publisher deleted them, import it again with "
-                f"--replace-period {start} {end}."
-            )
-        self.counts.update(
-            rows_added=changes.added, rows_updated=changes.updated, rows_removed=changes.removed
-        )
-        self.changes[batch.fingerprint] = changes.added, changes.updated
-        self.vouched.append(changes.known.alias(KEY))
-        self._drop(has_key(changes.dropped, self.rows))
-        self.rows = self.rows.vstack(self._placed(changes.written))
 
     def _placed(self, rows: pl.DataFrame) -> pl.DataFrame:
-        if self.settings.crs is None:
+        rows = rows.with_columns(pl.lit(True).alias(_VOUCHED))
+        if self.crs is None:
             return rows
-        x, y = project(rows["lon"].to_numpy(), rows["lat"].to_numpy(), LON_LAT, self.settings.crs)
+        x, y = project(rows["lon"].to_numpy(), rows["lat"].to_numpy(), LON_LAT, self.crs)
         return rows.with_columns(
             pl.Series("x", x, nan_to_null=True), pl.Series("y", y, nan_to_null=True)
         )
 
     def drop_others_in(self, start: date, end: date) -> None:
-        in_period = pl.col("time").is_between(start, end, closed="left")
-        ends = (datetime.combine(day, time.min) for day in (start, end))
-        self._load(next(ends), next(ends), np.empty(0, np.uint64), any_row=True)
-        stale = (
-            in_period & pl.col(_FILE).is_not_null() & ~has_key(pl.concat(self.vouched), self.rows)
-        )
-        self.counts.update(rows_removed=self._drop(stale))
+        first, last = (datetime(day.year, day.month, day.day) for day in (start, end))
+        self._load(first, last, np.empty(0, np.uint64), any_row=True)
+        stale = self.rows["time"].is_between(first, last, closed="left") & ~self.rows[_VOUCHED]
+        self.rows = self._without(self.rows, stale)
+        self.counts.update(rows_removed=int(stale.sum()))
 
-    def _drop(self, which: pl.Expr) -> int:
-        gone = self.rows.filter(which)
-        if len(gone):
-            self.replaced |= set(gone[_FILE].drop_nulls().unique())
-            self.rows = self.rows.filter(~which)
-        return len(gone)
+    def _without(self, rows: pl.DataFrame, which: pl.Series) -> pl.DataFrame:
+        self.superseded.append(rows.filter(which, pl.col(FILE).is_not_null()))
+        return rows.filter(~which)
 
-    def result(self) -> tuple[pl.DataFrame, list[str]]:
-        """The rows to write, and the files that they replace."""
-        write = pl.col(_FILE).is_null() | pl.col(_FILE).cast(pl.String).is_in(list(self.replaced))
-        rows = self.rows.filter(write) if self.rows[_FILE].count() else self.rows
-        return rows.drop(KEY, _FILE), sorted(self.replaced)
+    def result(self) -> tuple[pl.DataFrame, list[str], pl.DataFrame]:
+        """The rows to write, the files that they replace, and the changed rows as they were."""
+        earlier = pl.concat(self.superseded)
+        replaced = sorted(earlier[FILE].unique())
+        write = pl.col(FILE).is_null() | pl.col(FILE).is_in(replaced)
+        rows = self.rows.filter(write) if self.rows[FILE].count() else self.rows
+        return rows.drop(FILE, _VOUCHED), replaced, earlier.drop(FILE, _VOUCHED)

@@ -11,7 +11,8 @@ from typing import Any
 import polars as pl
 
 from crimescape.errors import WorkspaceError
-from crimescape.workspace.store import Store, write_atomically
+from crimescape.workspace.disk import write_atomically
+from crimescape.workspace.store import Store
 
 LABELS, SENTENCES, POINTS, VIEWS, SHARES = "labels", "sentences", "points", "views", "shares"
 IMAGE = "image"  # the column that ties a row of shares to its view

@@ -1,9 +1,10 @@
-"""Facts about each stored file. Only an erasure changes a file, so they are worked out once."""
+"""Facts about each stored file. A current file never changes, so they are worked out once."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from crimescape.arrays import Ints
 from crimescape.workspace.store import Store
 
 LABELS = ("category", "area", "location_type")
+IDS = ("id", "case")
 _REMEMBERED = 512
 
 
@@ -52,13 +54,16 @@ def stored_labels(store: Store, column: str) -> list[str]:
     )
 
 
-def hashed_ids(ids: pl.Series) -> Ints:
-    return np.sort(ids.drop_nulls().hash().to_numpy())
+def hashed_ids(rows: pl.DataFrame) -> Ints:
+    """Ids and case numbers together, since one file's id may be another's case number."""
+    return np.sort(np.concatenate([rows[name].drop_nulls().hash().to_numpy() for name in IDS]))
 
 
 @lru_cache(maxsize=_REMEMBERED)
 def _ids(path: Path, _stamp: int) -> Ints:
-    return hashed_ids(pl.scan_parquet(path, glob=False).select("id").collect().to_series())
+    schema = dict.fromkeys(IDS, pl.String)
+    options: dict[str, Any] = {"missing_columns": "insert", "extra_columns": "ignore"}
+    return hashed_ids(pl.scan_parquet(path, schema=schema, glob=False, **options).collect())
 
 
 def holds_any(store: Store, name: str, wanted: Ints) -> bool:
@@ -66,4 +71,6 @@ def holds_any(store: Store, name: str, wanted: Ints) -> bool:
     if not len(wanted):
         return False
     few, many = sorted((wanted, _ids(*_stamped(store, name))), key=len)
-    return bool((many[many.searchsorted(few).clip(max=len(many) - 1)] == few).any())
+    return len(few) > 0 and bool(
+        (many[many.searchsorted(few).clip(max=len(many) - 1)] == few).any()
+    )

@@ -34,6 +34,7 @@ ALL = "all"
 class View:
     def __init__(self, source: PathLike | Store) -> None:
         self.store = source if isinstance(source, Store) else Store.existing(source)
+        self.store.hold()
         self.imports = standing_imports(self.store)
         self.settings = settings_of(self.imports)
 

@@ -16,7 +16,7 @@ async function upload(dryRun) {
   const mine = ++uploads;
   if (!file) return;
   const query = new URLSearchParams({ name: file.name, dry_run: dryRun });
-  for (const name of ["crs", "timezone", "date_order"]) query.set(name, uploadForm[name].value.trim());
+  for (const name of ["crs", "timezone", "date_order", "treat_as", "repeated_rows"]) query.set(name, uploadForm[name].value.trim());
   for (const input of uploadForm.querySelectorAll("[data-role]")) if (input.value) query.append("column", `${input.dataset.role}=${input.value}`);
   importButton.disabled = true;
   fillTable($("upload-columns"), []);

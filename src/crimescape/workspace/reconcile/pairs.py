@@ -1,0 +1,173 @@
+"""Find the rows that repeat stored ones, and those that might correct them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from crimescape.arrays import Bools
+from crimescape.workspace.reconcile.keys import (
+    CASE,
+    DESCRIBING,
+    ID,
+    PRECISIONS,
+    content_of,
+    finest,
+    keys_for,
+    place_key,
+    time_key,
+)
+from crimescape.workspace.reconcile.matching import NEW, OLD, Key, Matcher, no_pairs, where
+
+STORED = "\0stored"  # the suffix of the stored row's columns in a table of pairs
+
+
+class Pairing(Matcher):
+    """Both frames have the same columns, with `ID` and `CASE`."""
+
+    def __init__(self, stored: pl.DataFrame, incoming: pl.DataFrame) -> None:
+        super().__init__(stored, incoming)
+        self.content = content_of(incoming)
+        self.precision = finest(incoming)
+        self.new_has_id, self.old_has_id = (
+            rows[ID].is_not_null().to_numpy() for rows in (incoming, stored)
+        )
+
+    def _shared_ids(self) -> Iterator[tuple[str, str, Bools, Bools]]:
+        """Each side's column and rows. One side's id may be the other's case number."""
+        for new_id, old_id in ((ID, ID), (CASE, ID), (ID, CASE)):
+            new, old = self.new[new_id], self.old[old_id]
+            if new_id != old_id:  # only where the id's side has no case numbers of its own
+                lacking = self.old if new_id == CASE else self.new
+                own = lacking.select(pl.when(pl.col(CASE).is_null()).then(ID)).to_series()
+                new, old = (new, own) if new_id == CASE else (own, old)
+            wanted = new.filter(pl.Series(self.new_free)).drop_nulls()
+            if len(wanted) and old.count():
+                shared = old.is_in(wanted.implode()).fill_null(False).to_numpy()
+                yield new_id, old_id, new.is_not_null().to_numpy(), shared
+
+    def alike(
+        self, new: Bools | bool, old: Bools | bool, ids: Sequence[tuple[str, str]] = ()
+    ) -> pl.DataFrame:
+        """Rows that agree in all that both say. `partial` marks those where one says less."""
+        columns = [name for name in DESCRIBING if name in self.content]
+        free = self.new.lazy().filter(pl.Series(self.new_free & new))
+        months = free.select(time_key("month").unique()).collect().to_series()
+        if months.is_empty() or not (self.old_free & old).any():
+            return no_pairs().with_columns(partial=False)
+        old = self.old_free & old & where(self.old, time_key("month").is_in(months.implode()))
+        bits = (pl.col(name).is_null().cast(pl.Int32) * 2**n for n, name in enumerate(columns))
+        coarseness = sum((pl.col("precision") == each) * n for n, each in enumerate(PRECISIONS))
+        layouts = self.old.select(pl.sum_horizontal(bits) * 3 + coarseness).to_series().to_numpy()
+        found = [no_pairs()]
+        for layout in sorted(np.unique(layouts[old]).tolist(), key=int.bit_count):
+            blanks, coarse = divmod(layout, 3)
+            precision = PRECISIONS[max(coarse, PRECISIONS.index(self.precision))]
+            said = (name for n, name in enumerate(columns) if not blanks >> n & 1)
+            on = [time_key(precision), *keys_for(said)]
+            found.append(
+                self.pair(
+                    [*on, *(each for each, _ in ids)],
+                    old_on=[*on, *(each for _, each in ids)],
+                    new=new,
+                    old=old & (layouts == layout),
+                )
+            )
+        pairs = self.joined(pl.concat(found))
+        lacks = (
+            pl.col(name).is_null() != pl.col(name + STORED).is_null()
+            for name in ("lon", "category")
+        )
+        coarser = pl.col("precision") != pl.col("precision" + STORED)
+        return pairs.select(NEW, OLD, partial=pl.any_horizontal(coarser, *lacks) & ~is_timed())
+
+    def alike_with_one_id(self) -> pl.DataFrame:
+        found = (self.alike(new, old, [(a, b)]) for a, b, new, old in self._shared_ids())
+        return pl.concat([no_pairs(), *(pairs.select(NEW, OLD) for pairs in found)])
+
+    def alike_without_an_id(self) -> pl.DataFrame:
+        return pl.concat([self.alike(~self.new_has_id, True), self.alike(True, ~self.old_has_id)])
+
+    def differing_with_one_id(self) -> pl.DataFrame:
+        """Each row gets the stored row of its id that is most like it."""
+        time, day = time_key("time"), time_key("day")
+        place, category = (keys_for({name} & {*self.content}) for name in ("lon", "category"))
+        stages: list[list[Key]] = [
+            [time, *place, *category],
+            [time, *place],
+            [time, *category],
+            [day, *category],
+            [time],
+            [*place, *category],
+            [day],
+            [time_key("month")],
+            [],
+        ]
+        found = [no_pairs().with_columns(by_case=False)]
+        for new_id, old_id, new, old in self._shared_ids():
+            for on in stages:
+                pairs = self.pair([new_id, *on], old_on=[old_id, *on], new=new, old=old)
+                found.append(pairs.with_columns(by_case=new_id != old_id))
+        return self.compared(pl.concat(found))
+
+    def differing_without_an_id(self) -> pl.DataFrame:
+        """Rows at one time and position, or of one offence at one minute."""
+        located = pl.col("lon").is_not_null() & (pl.col("precision") != "month")
+        stages: list[tuple[list[Key], pl.Expr]] = [
+            ([time_key("time"), place_key()], located),
+            ([time_key("time"), "category"], _has_clock("")),
+        ]
+        found = [no_pairs()]
+        for new, old in ((~self.new_has_id, True), (True, ~self.old_has_id)):
+            if (self.new_free & new).any() and (self.old_free & old).any():
+                found += [
+                    self.pair(on, new=new & where(self.new, able), old=old & where(self.old, able))
+                    for on, able in stages
+                ]
+        return pl.concat(found)
+
+    def joined(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """The pairs, with both rows' columns."""
+        old = self.old[pairs[OLD]].select(pl.all().name.suffix(STORED))
+        return pl.concat([pairs, self.new[pairs[NEW]], old], how="horizontal")
+
+    def compared(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """Add whether the rows agree in time, place and offence; null where one does not say."""
+
+        def same(name: str) -> pl.Expr:
+            return pl.col(name) == pl.col(name + STORED)
+
+        place = pl.coalesce(
+            place_key() == place_key(STORED), same("street"), pl.when(~same("area")).then(False)
+        )
+        return self.joined(pairs).select(
+            *pairs.columns,
+            ID,
+            same_time=same_time(),
+            same_place=place,
+            same_offence=same("category"),
+            timed=is_timed(),
+            monthly=pl.col("precision") == "month",
+            days_apart=(pl.col("time") - pl.col("time" + STORED)).dt.total_hours().abs() / 24,
+        )
+
+
+def same_time() -> pl.Expr:
+    """At the coarser of a pair's two precisions."""
+    agree = {each: time_key(each) == time_key(each, STORED) for each in PRECISIONS}
+    either = {
+        each: (pl.col("precision") == each) | (pl.col("precision" + STORED) == each)
+        for each in PRECISIONS
+    }
+    return agree["time"] | (either["day"] & agree["day"]) | (either["month"] & agree["month"])
+
+
+def _has_clock(suffix: str) -> pl.Expr:
+    """Midnight is often written for a time that is not known."""
+    return (pl.col("precision" + suffix) == "time") & (
+        time_key("time", suffix) != time_key("day", suffix)
+    )
+
+
+def is_timed() -> pl.Expr:
+    return _has_clock("") & _has_clock(STORED)
