@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from crimescape import InputError
-from crimescape.workspace.coverage import daily_totals, find_coverage
+from crimescape.workspace.coverage.dates import find_dates
+from crimescape.workspace.coverage.totals import by_day, totals_of
 from crimescape.workspace.spans import Span
 
 
@@ -17,7 +18,8 @@ def steady(first, days, rate=60, seed=0):
 
 
 def coverage_of(times):
-    return find_coverage(daily_totals(pl.LazyFrame({"time": times, "count": 1})))
+    rows = pl.LazyFrame({"time": times, "count": 1, "area": "A", "x": 0.0})
+    return find_dates(by_day(totals_of(rows)))
 
 
 @given(st.integers(0, 999), st.sampled_from([0.2, 1, 5, 200]))

@@ -97,7 +97,7 @@ def write_bulletin(
         phrases.period(*tabulated.windows[0].now),
         [" ".join(filter(None, [compstat.headline(table), late]))],
         sections,
-        warnings=warnings,
+        warnings=[*warnings, *[" ".join(tabulated.lacking)] * bool(tabulated.lacking)],
         compact=True,
     )
     settings = {"as_of": day, "filters": filters.describe(), "zones": zones, "public": public}
@@ -117,7 +117,7 @@ def _groups(view: View, asked: list[str]) -> dict[str, list[str]]:
 
 
 def _week(view: View, filters: RowFilters, day: date) -> Floats:
-    year = view.incidents(day).filter(pl.col("time") >= day - timedelta(weeks=52))
+    year = view.entries(day).filter(pl.col("time") >= day - timedelta(weeks=52))
     rows = with_clock(
         view, filters.apply(view, year, ["time", "end_time", "category", "precision", "count"])
     )
@@ -128,6 +128,8 @@ def _hot_spots(job: Job) -> tuple[Section, Layer]:
     outlook, selection = look_ahead(job), job.selection
     base = BaseMap.of(selection.view, job.area, selection.zones, job.incidents)
     section = outlook_section(base, outlook.forecast, outlook.table, outlook.fading.polygons())
+    if warnings := outlook.warnings:
+        section = replace(section, blocks=[*section.blocks, Text(" ".join(warnings), quiet=True)])
     if outlook.left_out:
         note = (
             "Counted above but left out of the map, as found by looking or not crimes: "

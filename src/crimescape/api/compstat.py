@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -11,10 +11,12 @@ from crimescape.api.filtering import RowFilters
 from crimescape.arrays import Bools, Ints
 from crimescape.compstat.lateness import measure_lateness
 from crimescape.compstat.series import Series
+from crimescape.compstat.shortfall import Shortfall
 from crimescape.compstat.suppression import hidden_cells
 from crimescape.compstat.table import YEARS, YTD, CompStat, Window
 from crimescape.errors import InputError, TooLittleDataError
-from crimescape.workspace.coverage import day_date, day_number, find_coverage
+from crimescape.reports import coverage as said
+from crimescape.workspace.coverage import day_date, day_number
 from crimescape.workspace.view import ALL, View
 from crimescape.workspace.zones import UNKNOWN, Zones, in_order, zone_of
 
@@ -23,12 +25,16 @@ MOST_SERIES = 60_000
 
 @dataclass(frozen=True)
 class Tabulated:
-    """`basis` is what late reports were measured by, if anything."""
+    """`basis` is what late reports were measured by, if anything.
+
+    `lacking` says what records are missing from the periods that the table compares.
+    """
 
     table: pl.DataFrame
     windows: list[Window]
     basis: str | None
     groups: list[str]
+    lacking: list[str]
 
 
 def tabulate(
@@ -39,17 +45,18 @@ def tabulate(
     groups: Mapping[str, Sequence[str]],
 ) -> Tabulated:
     """Every category is counted, with or without a position."""
-    whole, earlier = find_coverage(view.daily), find_coverage(view.daily, before=as_of)
+    coverage, hours = view.coverage, filters.shift.has_hours
+    past, whole = coverage.before(as_of), coverage.dates
     since = day_date(max(day_number(as_of) - (YEARS + 1) * 366, day_number(date.min)))
     columns = ["time", "reported", "first_seen", "count", "category", "area", *"xy" * bool(zones)]
-    labels = pl.col("category", "area").cast(pl.Categorical)
-    rows = filters.apply(view, view.incidents().filter(pl.col("time") >= since), columns)
+    labels, lately = pl.col("category", "area").cast(pl.Categorical), (as_of - timedelta(28), as_of)
+    rows = filters.apply(view, view.entries().filter(pl.col("time") >= since), columns, lately)
     rows = rows.with_columns(labels, day=pl.col("time").cast(pl.Date).to_physical())
     wanted = (rows["day"] < day_number(as_of)).to_numpy()
     if not wanted.any():
         raise TooLittleDataError(
-            f"No incident in the {YEARS + 1} years before {as_of} matches. The records run from "
-            f"{view.daily['day'][0]} to {view.daily['day'][-1]}."
+            f"No incident in the {YEARS + 1} years before {as_of} matches. "
+            + coverage.range_sentence
         )
     place, areas = _coded(zone_of(rows, zones))
     kind, kinds = _coded(rows["category"].fill_null(UNKNOWN))
@@ -58,7 +65,7 @@ def tabulate(
             f"{len(areas):,} areas by {len(kinds):,} categories is over the limit of "
             f"{MOST_SERIES:,}. Give coarser --zones, or --category."
         )
-    rows = rows.select("day", "count", "reported", "first_seen", place=place, kind=kind)
+    rows = rows.select("day", "count", "area", "reported", "first_seen", place=place, kind=kind)
     last_day, today = day_number(whole.end) - 1, day_number(date.today())
     if whole.resolution == "month":  # a month is published whole
         rows = rows.with_columns(pl.lit(None, pl.Datetime).alias("reported"))
@@ -69,13 +76,31 @@ def tabulate(
         for name, members in groups.items()
         if set(members) & set(kinds) and name not in kinds
     }
-    series = Series.of(rows.with_columns(known).filter(pl.Series(wanted)), areas, kinds, groups)
+    rows = rows.with_columns(known).filter(pl.Series(wanted))
+    series = Series.of(rows, areas, kinds, groups)
+    present = set(rows["area"].unique()) if past.area_gaps else set()
+    gaps = [gap for gap in past.area_gaps if gap.area in present]
+    by_position = bool(zones and zones.by_position)
+    unlocated = said.lacking(past.dates, past.dates_with(positions=by_position))
+    accounts = [each.dates_with(hours=hours) for each in (coverage, past)]
 
     def on_record(days: Ints) -> Bools:
-        return whole.on(days) | earlier.on(days)
+        return accounts[0].on(days) | accounts[1].on(days)
 
-    compstat = CompStat(series, lateness, on_record, as_of, monthly=whole.resolution == "month")
-    return Tabulated(compstat.table(), compstat.windows, lateness.basis, list(groups))
+    shortfall = Shortfall.of(series, rows, gaps, unlocated)
+    compstat = CompStat(
+        series, lateness, on_record, as_of, monthly=coverage.monthly, shortfall=shortfall
+    )
+    periods = [period for window in compstat.windows for period in window.periods.values()]
+    missing = [gap for gap in past.missing_areas(*periods) if gap.area in present]
+    lacking = said.missing(past, (min(periods)[0], as_of), positions=by_position, hours=hours)
+    lacking += said.area_gaps(missing, past.dates)
+    if lacking:
+        lacking.append(
+            "No change is given across missing records"
+            + (", and totals and expected counts are of the areas that report." if missing else ".")
+        )
+    return Tabulated(compstat.table(), compstat.windows, lateness.basis, list(groups), lacking)
 
 
 def _coded(labels: pl.Series) -> tuple[pl.Series, list[str]]:
@@ -99,7 +124,9 @@ def for_the_public(tabulated: Tabulated) -> Tabulated:
         ):
             part = part.with_columns(previous=pl.lit(None, pl.Int64))
         for name in ("count", "previous", "last_year"):
-            if not part[name].has_nulls():
+            if part[name].has_nulls():  # the rest could not be protected by sums that are unknown
+                part = part.with_columns(pl.lit(None, pl.Int64).alias(name))
+            else:
                 hidden = hidden_cells(part[name].to_numpy().reshape(shape)).ravel()
                 part = part.with_columns(part[name].scatter(np.flatnonzero(hidden), None))
         parts.append(part)

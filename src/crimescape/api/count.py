@@ -1,7 +1,8 @@
 """Count incidents in any dates and place, beside the period before and last year."""
 
 from collections.abc import Sequence
-from datetime import date, timedelta
+from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import polars as pl
@@ -12,14 +13,15 @@ from crimescape.api.reading import as_list
 from crimescape.api.result import Result, run_record
 from crimescape.errors import InputError
 from crimescape.features.calendar import DAY_NAMES
-from crimescape.reports.counts import count_page
+from crimescape.reports import coverage as said
+from crimescape.reports.counts import count_page, like_for_like, not_compared
 from crimescape.sources.files import PathLike
 from crimescape.sources.times import parse_date
-from crimescape.workspace.coverage import find_coverage
+from crimescape.workspace.coverage import Period
 from crimescape.workspace.layers import layer_names
 from crimescape.workspace.spans import Span, period_before
 from crimescape.workspace.view import ALL, View
-from crimescape.workspace.zones import PREFIX, UNKNOWN, zone_of
+from crimescape.workspace.zones import PREFIX, UNKNOWN, Zones, zone_of
 
 _TIME = pl.col("time")
 _DATES = {
@@ -29,7 +31,7 @@ _DATES = {
     "day": _TIME.dt.date(),
 }
 _CLOCKS = {"weekday": _TIME.dt.weekday() - 1, "hour": pl.when("timed").then(_TIME.dt.hour())}
-_YEAR = Span(1, "y")
+_YEARS = {"day": Span(1, "y"), "week": Span(52, "w"), "month": Span(1, "y")}
 
 
 def count_incidents(
@@ -47,50 +49,123 @@ def count_incidents(
 ) -> Result:
     """Table `counts`: the `by` columns, `count`, `previous` and `last_year`, with `all` first.
 
-    A comparison is null unless the records cover both its periods in full.
+    A comparison is null unless the records cover both its periods in full, in the same areas.
     """
     view, filters = View(workspace), RowFilters(category, where, within, hours, weekdays)
-    coverage, days = find_coverage(view.daily), view.daily["day"]
-    first = parse_date(start, "--from") if start else days[0]
-    last = parse_date(end, "--to") if end else coverage.end if start else days[-1] + timedelta(1)
-    if first >= last or first > days[-1] or last <= days[0]:
-        raise InputError(
-            f"No day from {first} up to {last} is on record. The records run from {days[0]} to "
-            f"{days[-1]}, and --to is exclusive."
-        )
     keys = list(
         dict.fromkeys(name.strip().lower() for each in as_list(by) for name in each.split(","))
     )
-    cuts_months = (start and first.day != 1) or (end and last.day != 1)
-    if coverage.resolution == "month" and (cuts_months or {*keys} & {"week", "day", *_CLOCKS}):
-        raise InputError("The records have months only. Count whole months, by month or year.")
-    periods = {"count": (first, last)}
-    if complete := coverage.spans(first, last):
-        earlier = {"previous": period_before(first, last)}
-        if last <= _YEAR.after(first):
-            earlier["last_year"] = _YEAR.after(first, -1), _YEAR.after(last, -1)
-        periods |= {name: dates for name, dates in earlier.items() if coverage.spans(*dates)}
-    inside = {name: _TIME.is_between(*dates, closed="left") for name, dates in periods.items()}
-    rows = _labelled(view, filters, keys, pl.any_horizontal(inside.values()))
-    table = _tally(rows, keys, inside)
-    warnings = []
-    if not complete and (start or end):
-        warnings.append(
-            f"Complete records run from {coverage.start} up to {coverage.end}"
-            f"{', with gaps' if coverage.gaps() else ''}, so these dates are not all covered."
-        )
-    elif len(periods) > 1 and (coverage.end - last).days < 28:
-        warnings.append("The newest days may still gain late reports.")
+    coverage, (first, last) = view.coverage, _period(view, start, end, keys)
+    zones = {
+        key: view.counting_zones(None if key == "area" else key)
+        for key in keys
+        if key == "area" or key in layer_names(view.store, PREFIX)
+    }
+    needs = {"positions": filters.need_positions(view), "hours": filters.shift.has_hours}
+    dates, periods = coverage.dates_with(**needs), {"count": (first, last)}
+    earlier: dict[str, Period] = {}
+    if dates.spans(first, last):
+        earlier["previous"] = period_before(first, last)
+        if last <= (year := _YEARS[coverage.resolution]).after(first):
+            earlier["last_year"] = year.after(first, -1), year.after(last, -1)
+        periods |= {name: each for name, each in earlier.items() if dates.spans(*each)}
+    rows = _labelled(view, filters, keys, zones, periods)
+    # The total needs less of the records than its parts by hour or by polygon do.
+    part_needs = {
+        "positions": needs["positions"]
+        or any(each and each.by_position for each in zones.values()),
+        "hours": needs["hours"] or "hour" in keys,
+    }
+    table = _tally(view, rows, keys, periods, part_needs)
+    warnings = said.missing(coverage, (first, last), **part_needs)
+    for name in sorted(earlier.keys() - periods.keys()):
+        if why := said.missing(coverage, earlier[name], **needs):
+            warnings.append(f"{' '.join(why)} {not_compared(name, earlier[name])}")
+    warnings += _warnings(view, filters, rows, periods, dated=bool(start or end))
     settings = {"from": first, "to": last, "by": keys, "filters": filters.describe()}
     page = count_page(table, keys, periods, filters.describe(), warnings)
+    page = replace(page, lead=[*page.lead, *_without_uneven_areas(view, rows, periods, table)])
     return Result(page, run_record("count", view, settings, defaults.SEED), {"counts": table}).save(
         out
     )
 
 
-def _labelled(view: View, filters: RowFilters, keys: list[str], wanted: pl.Expr) -> pl.DataFrame:
-    """Each row's `time`, `count`, and a column `by NAME` for each key."""
-    zoned = [key for key in keys if key == "area" or key in layer_names(view.store, PREFIX)]
+def _period(
+    view: View, start: str | date | None, end: str | date | None, keys: list[str]
+) -> Period:
+    coverage = view.coverage
+    earliest, latest = coverage.extent
+    first = parse_date(start, "--from") if start else earliest
+    last = parse_date(end, "--to") if end else coverage.dates.end if start else latest
+    if first >= last or first >= latest or last <= earliest:
+        raise InputError(
+            f"No day from {first} up to {last} is on record, and --to is exclusive. "
+            + coverage.range_sentence
+        )
+    coverage.require_edge(first, "--from")
+    coverage.require_edge(last, "--to")
+    if finer := [key for key in keys if key in {"day", *_CLOCKS, *["week"] * coverage.monthly}]:
+        coverage.require_days(f"--by {finer[0]}")
+    if "hour" in keys:
+        coverage.require_shift(hours=True, period=(first, last))
+    return first, last
+
+
+def _warnings(
+    view: View, filters: RowFilters, rows: pl.DataFrame, periods: dict[str, Period], *, dated: bool
+) -> list[str]:
+    (first, last), whole = periods["count"], view.coverage.dates
+    gaps = view.coverage.missing_areas(*periods.values())
+    if gaps and filters.describe() and len(rows):
+        present = set(rows["area"].unique())
+        gaps = [gap for gap in gaps if gap.area in present]
+    warnings = said.area_gaps(gaps, whole)
+    if filters.shift.has_hours:
+        warnings += said.untimed(_untimed(view, filters, (first, last)))
+    if dated and (first < whole.start or last > whole.end):
+        warnings.append(
+            f"Complete records run from {whole.start} up to {whole.end}, so these dates are not "
+            "all covered."
+        )
+    elif len(periods) > 1 and (whole.end - last).days < 28:
+        warnings.append("The newest days may still gain late reports.")
+    return warnings
+
+
+def _during(period: Period) -> pl.Expr:
+    return _TIME.is_between(*period, closed="left")
+
+
+def _untimed(view: View, filters: RowFilters, period: Period) -> int:
+    rows = replace(filters, hours=None).apply(
+        view, view.entries().filter(_during(period)), ["time", "category", "precision", "count"]
+    )
+    return int(with_clock(view, rows).filter(~pl.col("timed"))["count"].sum())
+
+
+def _without_uneven_areas(
+    view: View, rows: pl.DataFrame, periods: dict[str, Period], table: pl.DataFrame
+) -> list[str]:
+    """For each comparison that an area's gap rules out, the one among the other areas."""
+    sentences = []
+    for name, period in periods.items():
+        if table[name][0] is None:
+            both = periods["count"], period
+            areas = sorted({g.area for g in view.coverage.uneven_areas(*both) if not g.renamed})
+            others = rows.filter(~pl.col("area").is_in(areas).fill_null(False))
+            now, then = (int(others.filter(_during(each))["count"].sum()) for each in both)
+            sentences.append(like_for_like(name, period, areas, now, then))
+    return sentences
+
+
+def _labelled(
+    view: View,
+    filters: RowFilters,
+    keys: list[str],
+    zoned: dict[str, Zones | None],
+    periods: dict[str, Period],
+) -> pl.DataFrame:
+    """Each row's `time`, `count`, its `area` if any has a gap, and `by NAME` for each key."""
     stored = {
         key: view.column(key, "--by") for key in keys if key not in {*zoned, *_DATES, *_CLOCKS}
     }
@@ -99,26 +174,38 @@ def _labelled(view: View, filters: RowFilters, keys: list[str], wanted: pl.Expr)
             "--by takes area, a zone layer, category, a kept column, year, month, week, day, "
             "weekday or hour."
         )
-    columns = ["time", "count", *stored.values(), *["x", "y", "area"] * bool(zoned)]
+    kept = ["time", "count", *["area"] * bool(view.coverage.area_gaps)]
+    columns = [*kept, *stored.values(), *["area"] * bool(zoned), *"xy" * any(zoned.values())]
     columns += ["category", "precision"] * ("hour" in keys)
-    rows = filters.apply(view, view.incidents().filter(wanted), dict.fromkeys(columns))
+    wanted = view.entries().filter(pl.any_horizontal(map(_during, periods.values())))
+    rows = filters.apply(view, wanted, dict.fromkeys(columns), periods["count"])
     rows = with_clock(view, rows) if "hour" in keys else rows
     labels: dict[str, pl.Expr | pl.Series] = {**_DATES, **_CLOCKS}
     labels |= {key: pl.col(name) for key, name in stored.items()}
-    labels |= {
-        key: zone_of(rows, view.counting_zones(None if key == "area" else key)) for key in zoned
-    }
-    return rows.select("time", "count", *(labels[key].alias(f"by {key}") for key in keys))
+    labels |= {key: zone_of(rows, zones) for key, zones in zoned.items()}
+    return rows.select(*kept, *(labels[key].alias(f"by {key}") for key in keys))
 
 
-def _tally(rows: pl.DataFrame, keys: list[str], inside: dict[str, pl.Expr]) -> pl.DataFrame:
-    sums = {
-        name: pl.col("count").filter(test).sum().cast(pl.Int64) for name, test in inside.items()
-    }
+def _tally(
+    view: View,
+    rows: pl.DataFrame,
+    keys: list[str],
+    periods: dict[str, Period],
+    part_needs: dict[str, bool],
+) -> pl.DataFrame:
+    coverage, now, sums = view.coverage, periods["count"], {}
+    for name, period in periods.items():
+        sums[name] = pl.col("count").cast(pl.Int64).filter(_during(period)).sum()
+        if name != "count" and any(
+            gap.overlaps(*each) for gap in coverage.area_gaps for each in (now, period)
+        ):
+            sums[name] = pl.when(~coverage.is_uneven(now, period)).then(sums[name])
     table = rows.select(**{key: pl.lit(ALL) for key in keys}, **sums)
     if keys:
-        if {*keys} & {*_DATES}:  # no earlier row could share a date
-            rows, sums = rows.filter(inside["count"]), {"count": sums["count"]}
+        dates = coverage.dates_with(**part_needs)
+        if {*keys} & {*_DATES} or not dates.spans(*now):  # no earlier row could share a date
+            rows, sums = rows.filter(_during(now)), {"count": sums["count"]}
+        sums = {n: each for n, each in sums.items() if n == "count" or dates.spans(*periods[n])}
         columns = [f"by {key}" for key in keys]
         parts = rows.group_by(columns).agg(**sums).rename(dict(zip(columns, keys, strict=True)))
         parts = parts.with_columns(pl.col(pl.Categorical).cast(pl.String)).sort(

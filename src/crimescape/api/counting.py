@@ -16,7 +16,7 @@ from crimescape.api.reading import as_list, read_table
 from crimescape.api.selection import Selection
 from crimescape.arrays import Floats
 from crimescape.errors import InputError, TooLittleDataError, listing
-from crimescape.reports import phrases
+from crimescape.reports import coverage as said, phrases
 from crimescape.sources.counts import read_counts
 from crimescape.sources.offences import is_left_out
 from crimescape.sources.periods import read_dated
@@ -102,10 +102,13 @@ def _from_workspace(folder: Any, asked: Asked) -> Counted:
     selection = Selection.of(
         view, asked.category, asked.where, asked.as_of, asked.zones, counting=True
     )
-    incidents = selection.rows.filter(pl.col("target") > 0)
+    incidents = selection.rows.filter(pl.col("target") != 0)
     rows = (
         incidents.group_by(
-            "category", area=zone_of(incidents, selection.zones), day=pl.col("time").dt.date()
+            "category",
+            recorded="area",
+            area=zone_of(incidents, selection.zones),
+            day=pl.col("time").dt.date(),
         )
         .agg(count=pl.col("target").cast(pl.Float64).sum())
         .with_columns(pl.col("area", "category").cast(pl.String).fill_null(UNKNOWN))
@@ -116,7 +119,10 @@ def _from_workspace(folder: Any, asked: Asked) -> Counted:
         notes.append("The incidents have no areas. Add some with `crimescape add zones FILE`.")
     elif selection.zones:
         notes.append(f"Areas are the zones of the layer {selection.zones.name!r}.")
-    tallies = tally_incidents(rows, selection.coverage, asked.every)
+    coverage = selection.coverage
+    dates = coverage.dates_with(positions=bool(selection.zones and selection.zones.by_position))
+    tallies = tally_incidents(rows, dates, coverage.area_gaps, asked.every)
+    notes += said.area_gaps(coverage.missing_areas(), dates)
     name = Path(folder).resolve().name
     notes += _left_out_note(selection.left_out)
     return Counted(

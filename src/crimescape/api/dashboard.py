@@ -33,6 +33,15 @@ MOST_CHOICES = 500
 RANKED = 50
 
 
+def _why_empty(board: Board) -> list[str]:
+    try:
+        if board.view.store.files():
+            _ = board.view.coverage
+    except TooLittleDataError as error:
+        return [str(error)]
+    return []
+
+
 class Dashboard:
     """Safe to call from many threads. `revision` rises whenever a page should look again."""
 
@@ -62,7 +71,7 @@ class Dashboard:
         with self._refreshing:
             board = self.board
             if board.view.store.is_stale() or layer_stamps(board.view) != board.layers:
-                self.board = Board.load(View(board.view.store.latest()), board)
+                self.board = Board.load(View(board.view.store.latest(), board.coverage), board)
                 self._cached_view.cache_clear()
                 self.revision += 1
             return self.board
@@ -105,6 +114,7 @@ class Dashboard:
             "key": self._setup_key(board),
             "name": board.view.store.folder.resolve().name,
             "map": base and base.figure([], [], "Map").figure,
+            "has_days": board.coverage is None or board.coverage.resolution == "day",
             "categories": [*read_groups(board.view.store), *choices["category"]],
             "levels": {
                 level: {"name": zones.name if zones else "area", "zones": choices[level]}
@@ -121,6 +131,7 @@ class Dashboard:
                 (
                     board.setting.rows_seen,
                     board.layers,
+                    str(board.corrections),
                     len(board.view.categories),
                     board.rows.width,
                 )
@@ -132,7 +143,7 @@ class Dashboard:
 
     def _view(self, board: Board, wanted: Filter) -> Json:
         if board.coverage is None:
-            return {"empty": True, "setup": self._setup_key(board)}
+            return {"empty": True, "setup": self._setup_key(board), "lacking": _why_empty(board)}
         found = tallies.tally(board, wanted)
         return {
             "empty": False,
@@ -140,12 +151,14 @@ class Dashboard:
             "count": found.count,
             "unlocated": found.unlocated,
             "from": found.start.isoformat(),
-            "complete_until": board.coverage.end.isoformat(),
-            "totals": figures.totals(found),
+            "complete_until": board.coverage.dates.end.isoformat(),
+            "totals": figures.totals(found, monthly=board.coverage.monthly),
+            "lacking": figures.lacking(board.coverage, found, hours=wanted.has_hours),
+            "map_note": figures.map_note(board.coverage, found.unlocated),
             "ranked": {name: table.head(RANKED).rows() for name, table in found.ranked.items()},
             "latest": [
-                (f"{time:%d %b %H:%M}", *rest)
-                for time, *rest in found.recent.head(8)["time", "category", "zone"].rows()
+                (figures.moment(row["time"], row["precision"]), row["category"], row["zone"])
+                for row in found.recent.head(8).iter_rows(named=True)
             ],
             **figures.view_figures(self._base_map(board), found),
         }
@@ -155,6 +168,8 @@ class Dashboard:
         board = self.refresh()
         wanted = tallies.with_default_dates(board, wanted)
         rows = board.rows.lazy().filter(wanted.in_dates(), *wanted.apart_from_dates(board))
+        if "stored_time" in board.rows.columns:
+            rows = rows.with_columns(time="stored_time")
         found = rows.select(*COLUMNS, "count").sort("time").collect()
         return found if (found["count"] != 1).any() else found.drop("count")
 
@@ -164,9 +179,9 @@ class Dashboard:
             return "There are no incidents yet."
         wanted.apart_from_dates(board)  # refuses a bad filter now, not in the background
         key = replace(wanted, start=None, end=None, zone=(), subzone=())
-        end = board.coverage.end
+        end = board.coverage.dates.end
         # Boxes hold for a whole week, so that there is something to check them against.
-        as_of = end if board.coverage.resolution == "month" else end - timedelta(end.weekday())
+        as_of = end if board.coverage.resolution != "day" else end - timedelta(end.weekday())
 
         def work() -> Outlook:
             selection = Selection.of(board.view, key.category, key.where, as_of)
@@ -189,7 +204,7 @@ class Dashboard:
         if board.coverage is None:
             return {"state": "none", "why": "There are no incidents yet."}
         wanted.apart_from_dates(board)
-        view, as_of = board.view, board.coverage.end
+        view, as_of = board.view, board.coverage.dates.end
         level = "subzone" if wanted.subzone else "zone"
         filters = RowFilters(wanted.category, wanted.where, None, wanted.hours, wanted.weekdays)
         groups = {} if wanted.category else read_groups(view.store)
@@ -206,7 +221,7 @@ class Dashboard:
         return {
             "state": "ready",
             "period": period,
-            **figures.compstat(made.table, made.basis, zones),
+            **figures.compstat(made.table, made.basis, zones, made.lacking),
         }
 
     def place(self, wanted: Filter, box: int | None, at: tuple[float, float] | None) -> Json:

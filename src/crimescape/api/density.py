@@ -42,7 +42,9 @@ def map_density(
     `bandwidth` is metres, `scott`, `silverman` or `likelihood`. `weight` names a kept column.
     """
     view = View(workspace)
-    selection = Selection.of(view, category, where, as_of, zones, weight=weight)
+    selection = Selection.of(
+        view, category, where, as_of, zones, weight=weight, current=bool(history)
+    )
     area = selection.study_area(selection.as_of)
     inside = selection.inside(area)
     start = Span.parse(history, "--history").after(selection.as_of, -1) if history else date.min
@@ -90,7 +92,7 @@ def map_density(
         ),
         Section("What was done to the data", [Bullets(selection.data_notes(area, inside))]),
     ]
-    period = phrases.period(max(rows["time"][0].date(), start), selection.as_of)
+    period = phrases.period(max(rows["time"][0].date(), start), selection.end)
     page = Page("Density", selection.title, period, [lead], sections, warnings=selection.warnings)
     settings = {
         **selection.settings(),

@@ -24,21 +24,20 @@ from crimescape.patterns.effect import (
     displacement_difference,
 )
 from crimescape.progress import busy
-from crimescape.reports import phrases
+from crimescape.reports import coverage as said, phrases
 from crimescape.reports.effect import ROLES, effect_page
 from crimescape.reports.maps import BaseMap
 from crimescape.reports.page import Bullets, Section
 from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.sources.times import parse_date
-from crimescape.workspace.coverage import Coverage, day_number, find_coverage
+from crimescape.workspace.coverage import Coverage, Dates, Period, day_number
 from crimescape.workspace.spans import Span, period_before
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import Zones
 
 EARLIER_PERIODS = 4
 MOST_AREAS = 100
-Period = tuple[date, date]
 
 
 def measure_effect(
@@ -60,25 +59,30 @@ def measure_effect(
     """
     require_between("--buffer", buffer, 0, 5000)
     view = View(workspace)
-    coverage = find_coverage(view.daily)
-    periods = _periods(coverage, start, end, before)
+    periods = _periods(view.coverage, start, end, before)
     with busy("Matching controls"):
-        selection = Selection.of(view, category, where, periods[-1][1])
-        area = selection.study_area(periods[-1][1])
-        inside = selection.inside(area)
-        rows = inside.filter(pl.col("target") > 0)
-        places = _drawn(find_places(view, treated, "--treated"), "--treated", area)
+        selection = Selection.of(view, category, where, periods[-1][1]).across(periods)
+        places = _drawn(find_places(view, treated, "--treated"), "--treated")
         if not places:
             raise InputError("Name an area with --treated.")
-        core = shapely.union_all([shape for place in places for shape in place.shapes])
+        given = _drawn(find_places(view, control, "--control"), "--control")
+        core, controls = (
+            shapely.union_all([shape for place in each for shape in place.shapes])
+            for each in (places, given)
+        )
+        _require_records(selection, periods, core, "treated area")
+        _require_records(selection, periods, controls, "control area")
+        area = selection.study_area(periods[-1][1])
+        _require_overlap(places, "--treated", area)
+        _require_overlap(given, "--control", area)
+        inside = selection.inside(area)
+        rows = inside.filter(pl.col("target") > 0)
         events = _events(rows, periods)
         if not events.within(core).any():
             raise TooLittleDataError(
                 f"Too little data: the treated area has no incident of {selection.title!r} in "
                 "these dates."
             )
-        given = _drawn(find_places(view, control, "--control"), "--control", area)
-        controls = shapely.union_all([shape for place in given for shape in place.shapes])
         if not given:
             controls = _match(places, core, _events(rows, periods[:-1]), area, buffer)
         elif controls.intersection(core.buffer(buffer)).area > 1e-3 * controls.area:
@@ -100,7 +104,7 @@ def measure_effect(
     weights = np.array(
         [1, 1, -1, -1.0] if given else [1, 1, *(-(past[:2] + 0.5) / (past[2:] + 0.5))]
     )
-    series = _series(rows, shapes, weights, periods, coverage)
+    series = _series(rows, shapes, weights, periods, selection.dates)
     table, spell = _estimates(counts, weights, periods, events, series)
     labels = pl.DataFrame(
         {"role": ROLES, "weight": weights, "earlier": counts[:, :-2].sum(axis=1).astype(int)}
@@ -125,7 +129,14 @@ def measure_effect(
     run = run_record("effect", view, settings, defaults.SEED, chance_of_the_spell_before=spell)
     tables = {"effect": table, "counts": layer.columns, "series": series}
     return Result(
-        replace(page, sections=[*page.sections, data]), run, tables, {"areas": layer}
+        replace(
+            page,
+            sections=[*page.sections, data],
+            warnings=[*page.warnings, *selection.gap_warnings],
+        ),
+        run,
+        tables,
+        {"areas": layer},
     ).save(out)
 
 
@@ -133,47 +144,69 @@ def _periods(
     coverage: Coverage, start: str | date, end: str | date | None, before: str | None
 ) -> list[Period]:
     """Any earlier periods on record, the one before, and the operation's."""
-    first, last = parse_date(start, "--from"), parse_date(end, "--to") if end else coverage.end
+    dates = coverage.dates_with(positions=True)
+    dates = dates if len(dates.covered) else coverage.dates
+    first, last = parse_date(start, "--from"), parse_date(end, "--to") if end else dates.end
+    last = coverage.dates.end if not end and first >= last else last
     if first >= last:
         raise InputError(
             f"--from {first} must come before {last}, the day after the operation or the records "
             "end."
         )
-    if coverage.resolution == "month" and (first.day, last.day) != (1, 1):
-        raise InputError(
-            "The records have months only, so --from and --to must be months' first days."
-        )
+    coverage.require_edge(first, "--from")
+    coverage.require_edge(last, "--to")
     earlier = (
         (Span.parse(before, "--before").after(first, -1), first)
         if before
         else period_before(first, last)
     )
     periods = [earlier, (first, last)]
-    if not coverage.spans(earlier[0], last) or (
-        coverage.resolution == "month" and earlier[0].day != 1
-    ):
+    if not dates.spans(earlier[0], last) or dates.unit_of(earlier[0])[0] != earlier[0]:
+        whole = coverage.dates
+        why = said.missing(coverage, (earlier[0], last), positions=True)
         raise TooLittleDataError(
-            f"This needs complete records from {earlier[0]} up to {last}. They run from "
-            f"{coverage.start} up to "
-            f"{coverage.end}{', with gaps' if coverage.gaps() else ''}. Shorten --before, or move "
-            "--to."
+            f"This needs complete records from {earlier[0]} up to {last}. "
+            f"{' '.join(why) or f'They run from {whole.start} up to {whole.end}.'} Shorten "
+            "--before, or move --to."
         )
-    while len(periods) < EARLIER_PERIODS + 2 and coverage.spans(
-        *(earlier := period_before(*periods[0]))
-    ):
+    missing = coverage.missing_areas(*periods)
+    while len(periods) < EARLIER_PERIODS + 2:
+        earlier = period_before(*periods[0])
+        if not dates.spans(*earlier) or coverage.missing_areas(earlier, *periods) != missing:
+            break
         periods.insert(0, earlier)
     return periods
 
 
-def _drawn(places: list[Place], option: str, area: StudyArea) -> list[Place]:
+def _require_records(
+    selection: Selection, periods: list[Period], shape: shapely.Geometry, role: str
+) -> None:
+    """An area that falls silent would pass for one where crime fell."""
+    if not selection.silent_areas:
+        return
+    rows = selection.rows.drop_nulls("x")
+    areas = rows["area"].filter(shapely.contains_xy(shape, *rows["x", "y"].to_numpy().T))
+    if areas.is_in(selection.silent_areas).sum() > 0.1 * len(areas):
+        gaps = [gap for gap in selection.coverage.missing_areas(*periods) if gap.area in set(areas)]
+        raise TooLittleDataError(
+            f"{' '.join(said.area_gaps(gaps, selection.coverage.dates))} That takes in the {role}, "
+            "so no change can be measured there. Choose other dates, or import the missing records."
+        )
+
+
+def _drawn(places: list[Place], option: str) -> list[Place]:
     for place in places:
         if place.shapes is None:
             raise InputError(
                 f"{option}: {place.name} has no outline. Add one with `crimescape add zones FILE`."
             )
+    return places
+
+
+def _require_overlap(places: list[Place], option: str, area: StudyArea) -> None:
+    for place in places:
         if not shapely.intersects(area.shape, place.shapes).any():
             raise InputError(f"{option}: {place.name} and the study area do not overlap.")
-    return places
 
 
 def _events(rows: pl.DataFrame, periods: Sequence[Period]) -> Events:
@@ -218,15 +251,15 @@ def _match(
 
 
 def _series(
-    rows: pl.DataFrame, shapes: Any, weights: Floats, periods: list[Period], coverage: Coverage
+    rows: pl.DataFrame, shapes: Any, weights: Floats, periods: list[Period], dates: Dates
 ) -> pl.DataFrame:
     """Counts in equal steps either side of the start, with the controls scaled."""
     start, end = periods[-1]
     days = (end - start).days
     step = (
         Span(1, "m")
-        if coverage.resolution == "month"
-        else Span(1 if days < 14 else 7 * max(days // 100, 1), "d")
+        if dates.resolution == "month"
+        else Span(1 if days < 14 and dates.resolution == "day" else 7 * max(days // 100, 1), "d")
     )
     numbers = range(-((start - periods[0][0]).days // step.days) - 1, days // step.days + 2)
     spans = [(step.after(start, n), step.after(start, n + 1)) for n in numbers]

@@ -50,14 +50,13 @@ def explore(
     for name, folder in counted(zip(names, folders, strict=True), "Exploring", len(folders)):
         view = View(folder)
         selection = Selection.of(
-            view, category, where, as_of, zones, also=view.categories, counting=True
+            view, category, where, as_of, zones, also=view.categories, counting=True, current=False
         )
-        rows = selection.rows.filter(pl.col("target") > 0)
+        rows = selection.rows.filter(pl.col("target") != 0)
         rows, coverage = rows.with_columns(zone_of(rows, selection.zones)), selection.coverage
         total = int(rows["target"].sum())
-        cities.append(
-            Explored(name, total, coverage, profiles(rows, coverage), find_faults(rows, coverage))
-        )
+        tables = profiles(rows, selection.comparable, selection.dates, coverage)
+        cities.append(Explored(name, total, coverage.dates, tables, find_faults(rows, coverage)))
         warnings += [f"{name}: {warning}" for warning in selection.warnings if as_of]
         used.append({"workspace": name, "data_version": view.store.version, **selection.settings()})
     page = exploring_page(cities, selection.title, warnings)

@@ -48,17 +48,17 @@ def export_incidents(
     view = View(workspace)
     filters = RowFilters(category, where, within, hours, weekdays)
     rows = view.store.scan().filter(pl.col("count") != 0)
-    if start:
-        rows = rows.filter(pl.col("time") >= parse_date(start, "--from"))
-    if end:
-        rows = rows.filter(pl.col("time") < parse_date(end, "--to"))
-    columns = list(view.store.schema) if all_columns else [*COLUMNS, "count", *"xy" * bool(zones)]
-    table = filters.apply(view, rows, columns).sort("time", maintain_order=True)
+    period = (
+        parse_date(start, "--from") if start else date.min,
+        parse_date(end, "--to") if end else date.max,
+    )
+    if start or end:
+        rows = rows.filter(pl.col("time").is_between(*period, closed="left"))
+    shown = [name for name in view.store.schema if name not in {"x", "y", "serial"}]
+    columns = [*(shown if all_columns else [*COLUMNS, "count"]), *"xy" * bool(zones)]
+    table = filters.apply(view, rows, columns, period).sort("time", maintain_order=True)
     if table.is_empty() and view.store.files() and (start or end or filters.describe()):
-        days = view.daily["day"]
-        raise InputError(
-            f"The filters match nothing. The records run from {days[0]} to {days[-1]}."
-        )
+        raise InputError(f"The filters match nothing. {view.coverage.range_sentence}")
     if zones:
         table = table.with_columns(
             area=zone_of(table, read_zones(view.store, zones, view.crs)).cast(pl.String)

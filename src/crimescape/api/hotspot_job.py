@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import polars as pl
@@ -80,7 +80,8 @@ class BoxOptions:
     def settings(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "seed"}
 
-    def horizon_for(self, *, monthly: bool) -> Span:
+    def horizon_for(self, resolution: str = "day") -> Span:
+        monthly = resolution == "month"
         horizon = Span.parse(self.horizon or ("1m" if monthly else "7d"), "--horizon")
         if horizon.days > LONGEST_HORIZON:
             raise InputError(f"--horizon {horizon} is too long. It can be from 1d to 3m.")
@@ -88,6 +89,11 @@ class BoxOptions:
             raise InputError(
                 f"The records have months only, which cannot give a {horizon} forecast. "
                 "Give --horizon 1m, 2m or 3m."
+            )
+        if resolution == "week" and (horizon.months or horizon.days % 7):
+            raise InputError(
+                f"The records have weeks only, which cannot give a {horizon} forecast. Give "
+                "--horizon in whole weeks."
             )
         return horizon
 
@@ -104,7 +110,7 @@ class Job:
     @classmethod
     def of(cls, selection: Selection, options: BoxOptions, area_before: date) -> "Job":
         """Only incidents before `area_before` decide a derived study area, or what is masked."""
-        horizon = options.horizon_for(monthly=selection.coverage.resolution == "month")
+        horizon = options.horizon_for(selection.coverage.resolution)
         area = selection.study_area(area_before)
         incidents = selection.inside(area)
         masked = masked_categories(incidents.filter(pl.col("time") < area_before))
@@ -129,7 +135,10 @@ class Job:
             if options.covariates is None
             else read_covariates(options.covariates, history, selection.view.crs),
         )
-        records = Records(history, selection.view.daily)
+        usable = selection.dates
+        if shift.has_hours:
+            usable = usable.without(~selection.coverage.dates_with(hours=True).on(usable.days))
+        records = Records(history, selection.coverage, usable)
         return cls(selection, options, area, incidents, records, task)
 
     @property
@@ -166,8 +175,9 @@ class Job:
 
 def _shift(options: BoxOptions, selection: Selection, incidents: pl.DataFrame) -> Shift:
     shift = Shift.parse(options.hours, options.weekdays)
-    if not shift.is_everything and selection.coverage.resolution == "month":
-        raise InputError("The records have months only, so --hours and --weekdays cannot apply.")
+    if not shift.is_everything:
+        year = selection.as_of - timedelta(364)
+        selection.coverage.require_shift(hours=shift.has_hours, period=(year, selection.as_of))
     timed = incidents.filter(pl.col("target") > 0)["timed"]
     if shift.has_hours and timed.sum() < len(timed) / 4:
         raise InputError(
@@ -175,6 +185,8 @@ def _shift(options: BoxOptions, selection: Selection, incidents: pl.DataFrame) -
             f"{len(timed):,} incidents have only a date or a placeholder midnight. Leave it out, "
             "or import the time with --time-column DATE+TIME."
         )
+    if shift.has_hours:
+        selection.coverage.require_current(hours=True)
     return shift
 
 

@@ -49,7 +49,6 @@ from crimescape.reports.page import Page
 from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.sources.times import parse_date
-from crimescape.workspace.coverage import find_coverage
 from crimescape.workspace.view import View
 
 
@@ -112,7 +111,7 @@ def forecast_hotspots(
     share = len(table) * job.box_share
     lead, tiles = where_and_how_many(forecast, table, share), forecast_tiles(forecast, share)
     base = BaseMap.of(selection.view, job.area, selection.zones, job.incidents)
-    monthly = selection.coverage.resolution == "month"
+    monthly = selection.coverage.monthly
     sections = [
         map_section(base, forecast, table, recent_heat(past, job)),
         boxes_section(table, profiles, monthly=monthly),
@@ -163,7 +162,7 @@ def _has_records(
     """Enough to fit on. A new town may not have seen the offence, or any, yet."""
     if not view.store.files() or not view.knows_any(as_list(category)):
         return False
-    before = parse_date(as_of, "--as-of") if as_of else find_coverage(view.daily).end
+    before = parse_date(as_of, "--as-of") if as_of else view.coverage.dates.end
     rows = RowFilters(category, where).apply(view, view.incidents(before), ["x"])
     return rows["x"].count() >= FEWEST_INCIDENTS
 
@@ -173,9 +172,7 @@ def describe_forecast(
 ) -> tuple[pl.DataFrame, Floats]:
     """The table of boxes, and each box's day-by-hour profile."""
     selection, boxes = job.selection, forecast.boxes
-    table = describe_boxes(
-        forecast, job.incidents, monthly=selection.coverage.resolution == "month"
-    )
+    table = describe_boxes(forecast, job.incidents, selection.dates)
     if (streets := selection.view.streets) is not None:
         mapped = streets.names_in(boxes.polygons(), STREETS_NAMED)
         table = table.with_columns(streets=mapped.fill_null(table["streets"]))

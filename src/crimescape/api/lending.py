@@ -25,7 +25,6 @@ from crimescape.reports.hotspots import lent_page
 from crimescape.reports.maps import BaseMap
 from crimescape.sources.shapes import Layer
 from crimescape.sources.times import parse_date
-from crimescape.workspace.coverage import find_coverage
 from crimescape.workspace.spans import Span
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import UNKNOWN, read_zones
@@ -44,9 +43,10 @@ def _lesson(
         try:
             teacher = View(folder)
             # Where it can, the other town too stops at the first forecast.
-            coverage = find_coverage(teacher.daily)
+            coverage = teacher.coverage.dates_with(positions=True)
+            coverage = coverage if len(coverage.covered) else teacher.coverage.dates
             overlaps = (before - coverage.start).days > 365 and before < coverage.end
-            as_of = before.replace(day=1) if overlaps else coverage.end
+            as_of = coverage.unit_of(before.replace(day=1))[0] if overlaps else coverage.end
             selection = Selection.of(
                 teacher, as_list(options.train_category) or category, (), as_of
             )
@@ -65,7 +65,7 @@ def with_lesson(job: Job, before: date) -> Job:
     """The job, with what the `train_on` towns teach for a first forecast at `before`."""
     if not as_list(job.options.train_on):
         return job
-    days = (before - job.selection.coverage.start).days
+    days = (before - job.selection.dates.start).days
     days = min(days, job.task.history.days) if job.task.history else days
     lesson = _lesson(job.selection.view, job.selection.categories or (), job.options, before, days)
     return replace(job, task=replace(job.task, lesson=lesson))
@@ -90,7 +90,7 @@ def forecast_without_records(
         StudyArea(view.boundary, derived=False),
         parse_date(as_of, "--as-of") if as_of else date.today(),
     )
-    end = options.horizon_for(monthly=False).after(start)
+    end = options.horizon_for().after(start)
     rates = rates_from_the_map(
         _lesson(view, category, options, start, Span(8, "w").days), ground_of(view, area, options)
     )

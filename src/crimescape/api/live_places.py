@@ -48,7 +48,9 @@ def current_boxes(board: Board, wanted: Filter, outlook: Outlook, base: BaseMap)
         "cover": f"{cover} of the area",
         "hits": int(hits.sum()),
         "incidents": int(count.sum()),
-        "progress": figures.progress(int(hits.sum()), int(count.sum()), expected, days),
+        "progress": " ".join(
+            [figures.progress(int(hits.sum()), int(count.sum()), expected, days), *outlook.warnings]
+        ),
         "boxes": table.select(_BOX_COLUMNS).to_dicts(),
         "fading": len(outlook.fading),
         "traces": base.tracked_boxes(forecast.boxes.polygons(), table, outlook.fading.polygons()),
@@ -68,14 +70,14 @@ def box_details(board: Board, wanted: Filter, outlook: Outlook, base: BaseMap, r
     chance = f"the chance of any is {phrases.chance(row['probability'])}"
     facts = [row["reason"], f"{standing}: {row['expected']:.2f} expected, and {chance}."]
     title = f"Box {rank}: {row['streets'] or row['zone']}"
-    return _details(board, title, facts, rows) | {"bounds": base.zoom_to(box.polygons())[0]}
+    return _details(board, wanted, title, facts, rows) | {"bounds": base.zoom_to(box.polygons())[0]}
 
 
 def zone_details(board: Board, wanted: Filter, outlook: Outlook | None) -> Json:
     rows = _last_year(board, board.rows.lazy().filter(*wanted.apart_from_dates(board)))
     title = ", ".join(wanted.subzone or wanted.zone) or "Everywhere"
     if outlook is None or wanted.subzone or not wanted.zone:
-        return _details(board, title, [], rows)
+        return _details(board, wanted, title, [], rows)
     boxes = outlook.table.filter(pl.col("zone").is_in(wanted.zone))
     fact = "No forecast box lies here."
     if len(boxes):
@@ -84,7 +86,7 @@ def zone_details(board: Board, wanted: Filter, outlook: Outlook | None) -> Json:
             f"{phrases.about(float(boxes['expected'].sum()))} incidents expected. The first is box "
             f"{boxes['rank'][0]}. {boxes['reason'][0]}"
         )
-    return _details(board, title, [fact], rows)
+    return _details(board, wanted, title, [fact], rows)
 
 
 def zone_at(board: Board, east: float, north: float) -> str:
@@ -104,11 +106,15 @@ def zone_at(board: Board, east: float, north: float) -> str:
 
 def _last_year(board: Board, rows: pl.LazyFrame) -> pl.DataFrame:
     assert board.coverage is not None
-    year = rows.filter(Filter(board.coverage.end - timedelta(371)).in_dates())
-    return year.select("x", "y", "count", "day", "minute", "category").collect()
+    year = rows.filter(
+        Filter(board.coverage.dates.end - timedelta(371)).in_whole_units(board).in_dates()
+    )
+    return year.select("x", "y", "count", "day", "minute", "category", "area").collect()
 
 
-def _details(board: Board, title: str, facts: list[str], rows: pl.DataFrame) -> Json:
+def _details(
+    board: Board, wanted: Filter, title: str, facts: list[str], rows: pl.DataFrame
+) -> Json:
     totals = rows.drop_nulls("category").group_by("category").agg(pl.col("count").sum())
     top = [f"{name} ({n:,})" for name, n in totals.sort("count", descending=True).head(3).rows()]
     commonest = [f"Commonest in the last year: {phrases.joined(top)}."] * (len(top) > 1)
@@ -116,6 +122,6 @@ def _details(board: Board, title: str, facts: list[str], rows: pl.DataFrame) -> 
     return {
         "title": title,
         "facts": facts + commonest,
-        "history": figures.trend_chart(tallies.history(board, rows)).figure,
+        "history": figures.trend_chart(tallies.history(board, wanted, rows)).figure,
         "week": week_chart(week).figure if week.any() else None,
     }

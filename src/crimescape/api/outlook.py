@@ -22,6 +22,7 @@ class Outlook:
     fading: Boxes
     area_share: float
     left_out: list[str]
+    warnings: list[str]
 
 
 def look_ahead(job: Job) -> Outlook:
@@ -38,4 +39,5 @@ def look_ahead(job: Job) -> Outlook:
         tracked.fading,
         len(table) * job.box_share,
         job.selection.left_out,
+        job.selection.gap_warnings,
     )

@@ -60,7 +60,7 @@ def find_patterns(
     with busy("Finding patterns"):
         selection = Selection.of(View(workspace), category, where, as_of, zones)
         start = max(
-            Span.parse(history, "--history").after(selection.as_of, -1), selection.coverage.start
+            Span.parse(history, "--history").after(selection.as_of, -1), selection.dates.start
         )
         area = selection.study_area(selection.as_of)
         inside = selection.inside(area)
@@ -133,7 +133,7 @@ def _limits(given: Any, option: str, most: float) -> list[float]:
 def _steps(selection: Selection, start: date) -> list[tuple[date, date]]:
     """Equal runs of whole weeks or months that end at the analysis date, without those in a gap."""
     days, end = (selection.as_of - start).days, selection.as_of
-    monthly = selection.coverage.resolution == "month"
+    monthly = selection.coverage.monthly
     step = (
         Span(max(round(days / 30.44) // STEPS, 1), "m")
         if monthly
@@ -141,9 +141,11 @@ def _steps(selection: Selection, start: date) -> list[tuple[date, date]]:
     )
     spans = [(step.after(end, -back), step.after(end, 1 - back)) for back in range(STEPS, 0, -1)]
     # A quiet day at either end of sparse records is no gap.
-    on_record = (
-        selection.coverage.on(np.arange(*map(day_number, span))).mean() > 0.9 for span in spans
-    )
+    dates = selection.dates
+    for gap in selection.coverage.missing_areas():
+        if gap.area not in selection.silent_areas:  # or it would pass for a new hot spot
+            dates = dates.without(dates.during(gap.start, gap.end))
+    on_record = (dates.on(np.arange(*map(day_number, span))).mean() > 0.9 for span in spans)
     return [
         span
         for span, is_whole in zip(spans, on_record, strict=True)

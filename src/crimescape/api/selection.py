@@ -1,7 +1,7 @@
 """Choose the incidents, the date and the study area that an analysis works on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -12,10 +12,10 @@ import polars as pl
 from crimescape.api.importing import describe_counts
 from crimescape.api.reading import as_list
 from crimescape.errors import InputError, TooLittleDataError, listing
-from crimescape.geo.area import StudyArea
-from crimescape.reports import phrases
+from crimescape.geo.area import StudyArea, derive_area
+from crimescape.reports import coverage as said, phrases
 from crimescape.sources.times import parse_date
-from crimescape.workspace.coverage import Coverage, find_coverage
+from crimescape.workspace.coverage import Coverage, Dates, Period
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import Zones, read_zones, zone_of
 
@@ -23,28 +23,35 @@ STALE_DAYS = 21
 _LABELS = ("category", "area", "location_type", "street")
 
 
-def date_of_analysis(view: View, as_of: str | date | None) -> tuple[date, list[str]]:
-    """The day that `--as-of` stands for, with a warning if the records stop long before it."""
-    whole = find_coverage(view.daily)
+def date_of_analysis(
+    view: View, as_of: str | date | None, *, positions: bool = False
+) -> tuple[date, list[str]]:
+    """The day that `--as-of` stands for, with a warning if the records stop long before it.
+
+    By default it follows the last complete day, or the last that has `positions`.
+    """
+    coverage, whole = view.coverage, view.coverage.dates
+    if as_of is None and positions:
+        located = coverage.dates_with(positions=True)
+        if len(located.covered) and located.end < whole.end:
+            return located.end, [
+                f"Most incidents from {located.end} on have no position, so this is about that "
+                f"date, although the records run up to {whole.end}."
+            ]
     day = whole.end if as_of is None else parse_date(as_of, "--as-of")
-    if day <= view.daily["day"][0]:
+    if day <= coverage.extent[0]:
         raise InputError(
             f"--as-of {day} leaves no incidents: the records run from {whole.start} up to "
             f"{whole.end}."
         )
-    if whole.resolution == "month" and day.day != 1:
-        raise InputError(
-            f"The records have months only, so --as-of {day} must be a month's first day."
-        )
+    coverage.require_edge(day, "--as-of")
     warnings = []
     if day > whole.end:
         warnings.append(
             f"Complete records stop before {whole.end}, {(day - whole.end).days:,} days "
             "earlier than --as-of."
         )
-    elif as_of is None and (date.today() - day).days > STALE_DAYS * (
-        4 if whole.resolution == "month" else 1
-    ):
+    elif as_of is None and (date.today() - day).days > STALE_DAYS * (4 if coverage.monthly else 1):
         warnings.append(
             f"The records stop before {day}, {(date.today() - day).days:,} days ago, so this "
             "is about that date and not about today."
@@ -54,7 +61,11 @@ def date_of_analysis(view: View, as_of: str | date | None) -> tuple[date, list[s
 
 @dataclass(frozen=True)
 class Selection:
-    """What the user asked about, before `as_of`. `categories` is None for all of them."""
+    """What the user asked about, before `as_of`. `categories` is None for all of them.
+
+    A selection for `counting` has a ledger's signed rows. One for a map keeps to the areas and
+    dates that are on record together; if it is `current`, those dates reach up to `as_of`.
+    """
 
     view: View
     categories: list[str] | None
@@ -62,9 +73,12 @@ class Selection:
     as_of: date
     coverage: Coverage
     zones: Zones | None
-    warnings: list[str]
+    date_warnings: list[str]
     weight: str | None = None
     also: Sequence[str] = ()  # categories to let in although they are usually left out
+    counting: bool = False
+    current: bool = True
+    periods: Sequence[Period] = ()
 
     @classmethod
     def of(
@@ -78,20 +92,84 @@ class Selection:
         weight: str | None = None,
         also: Sequence[str] = (),
         counting: bool = False,
+        current: bool = True,
     ) -> "Selection":
-        """`counting` is for counts by area, which need no positions."""
-        day, warnings = date_of_analysis(view, as_of)
+        layer = view.counting_zones(zones) if counting else read_zones(view.store, zones, view.crs)
+        by_position = not counting or bool(current and layer and layer.by_position)
+        day, warnings = date_of_analysis(view, as_of, positions=by_position)
         return cls(
             view,
             view.named_categories(as_list(category)),
             as_list(where),
             day,
-            find_coverage(view.daily, before=day),
-            view.counting_zones(zones) if counting else read_zones(view.store, zones, view.crs),
+            view.coverage.before(day),
+            layer,
             warnings,
             weight and view.column(weight, "--weight"),
             also,
+            counting,
+            current,
         )
+
+    def across(self, periods: Sequence[Period]) -> "Selection":
+        """For comparing these periods: without any area that has a gap in one of them."""
+        return replace(self, periods=periods)
+
+    @cached_property
+    def _like_for_like(self) -> tuple[list[str], Dates]:
+        dates = self.coverage.dates_with(positions=not self.counting)
+        if self.periods:
+            return sorted({gap.area for gap in self.coverage.missing_areas(*self.periods)}), dates
+        return self.coverage.like_for_like(dates, current=self.current)
+
+    @property
+    def silent_areas(self) -> list[str]:
+        """Those that are left out, for their missing records."""
+        return self._like_for_like[0]
+
+    @property
+    def dates(self) -> Dates:
+        """Those on which the other areas can be compared."""
+        return self._like_for_like[1]
+
+    @property
+    def end(self) -> date:
+        """`as_of`, or the earlier day from which no record is used."""
+        is_cut = len(self.dates.covered) and self.dates.end < self.coverage.dates.end
+        return self.dates.end if is_cut else self.as_of
+
+    @cached_property
+    def comparable(self) -> pl.DataFrame:
+        """The `rows` of those areas and dates. Strays outside the records' dates stay in."""
+        rows, whole = self.rows, self.coverage.dates
+        for start, end in said.lacking(whole, self.dates):
+            rows = rows.filter(~pl.col("time").is_between(start, end, closed="left"))
+        return rows.filter(~self._is_silent) if self.silent_areas else rows
+
+    @property
+    def silent_zones(self) -> list[str]:
+        """Those in which a tenth or more of the incidents are of `silent_areas`."""
+        if not self.silent_areas:
+            return []
+        zones = self.rows.group_by(zone_of(self.rows, self.zones)).agg(share=self._is_silent.mean())
+        return zones.filter(pl.col("share") >= 0.1)["zone"].to_list()
+
+    @property
+    def _is_silent(self) -> pl.Expr:
+        return pl.col("area").is_in(self.silent_areas).fill_null(False)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.date_warnings, *([] if self.counting else self.gap_warnings)]
+
+    @property
+    def gap_warnings(self) -> list[str]:
+        if not (gaps := self.coverage.missing_areas(*self.periods)):
+            return []
+        done = [f"This leaves out {said.areas(self.silent_areas)}."] if self.silent_areas else []
+        if dropped := said.lacking(self.coverage.dates_with(positions=True), self.dates):
+            done.append(f"So that areas compare fairly, {said.spans(dropped)} is not used.")
+        return [" ".join([*said.area_gaps(gaps, self.coverage.dates), *done])]
 
     @property
     def title(self) -> str:
@@ -121,9 +199,9 @@ class Selection:
         wanted = self.view.where(self.where)
         if self.categories is not None:
             wanted &= category.is_in(self.categories).fill_null(False)
-        rows = self.view.incidents(self.as_of).filter(
-            ~category.is_in(self.left_out).fill_null(False)
-        )
+        rows = (self.view.entries if self.counting else self.view.incidents)(self.as_of)
+        rows = self.coverage.with_true_positions(rows) if self.counting else rows
+        rows = rows.filter(~category.is_in(self.left_out).fill_null(False))
         timed = (pl.col("precision") == "time").alias("timed")
         columns = [
             pl.col("time", "end_time", "x", "y", "count"),
@@ -134,7 +212,7 @@ class Selection:
         found = rows.select(*columns, *weight, target=pl.col("count") * wanted).collect(
             engine="streaming"
         )
-        if not found["target"].sum():
+        if found["target"].sum() <= 0:
             raise TooLittleDataError(self._nothing_found())
         return found
 
@@ -145,19 +223,32 @@ class Selection:
                 f"{listing(self.left_out)}."
             )
         return (
-            f"No incident before {self.as_of} matches {self.title!r}. The records run from "
-            f"{self.view.daily['day'][0]} to {self.view.daily['day'][-1]}."
+            f"No incident before {self.as_of} matches {self.title!r}. "
+            + self.view.coverage.range_sentence
         )
 
-    def study_area(self, before: date) -> StudyArea:
-        earlier = self.rows.select("time", "x", "y").filter(pl.col("time") < before).drop_nulls()
-        return self.view.study_area(
+    def study_area(self, before: date, *, exact: bool = True) -> StudyArea:
+        """Without the ground of any silent area. Only whole zones can do without `exact` places."""
+        if exact:
+            self.coverage.require_positions()
+        if self.current:
+            self.coverage.require_current()
+        earlier = self.comparable.select("time", "x", "y").filter(pl.col("time") < before)
+        earlier = earlier.drop_nulls()
+        area = self.view.study_area(
             *_positions(earlier.sort(pl.all()) if self.view.boundary is None else earlier)
         )
+        if area.derived or not self.silent_areas:
+            return area
+        silent = self.rows.filter(self._is_silent).drop_nulls("x")
+        if silent.is_empty() or earlier.is_empty():
+            return area
+        ground, reporting = (derive_area(*_positions(each)).shape for each in (silent, earlier))
+        return replace(area, shape=area.shape.difference(ground.difference(reporting)))
 
     def inside(self, area: StudyArea) -> pl.DataFrame:
         """The incidents in the area, with their zones, in an order that the files do not affect."""
-        rows = self.rows.filter(pl.Series(area.contains(*_positions(self.rows))))
+        rows = self.comparable.filter(pl.Series(area.contains(*_positions(self.comparable))))
         if not rows["target"].sum():
             masked = not self.rows.filter(pl.col("target") > 0)["x"].count()
             why = "has a position" if masked else "lies inside the study area"
@@ -177,12 +268,17 @@ class Selection:
         )
         asked, used = int(self.rows["target"].sum()), int(inside["target"].sum())
         unlocated = int(self.rows.filter(pl.col("x").is_null())["target"].sum())
+        located = self.comparable.filter(pl.col("x").is_not_null())["target"].sum()
+        unmatched = int(asked - unlocated - located)
         notes = [
             f"Imported {listing(files, 3)}. {describe_counts(totals)}",
             f"Columns: {roles}.",
             f"Of {asked:,.0f} matching incidents before {self.as_of}, {used:,.0f} were used; "
-            f"{unlocated:,.0f} have no position and {asked - used - unlocated:,.0f} lie outside "
-            "the study area.",
+            f"{unlocated:,.0f} have no position and {located - used:,.0f} lie outside "
+            "the study area."
+            + f" {unmatched:,} are from areas or dates with missing records."
+            * bool(unmatched),
+            *said.fallback_points(self.coverage),
             _area_note(area),
         ]
         if self.left_out:
@@ -190,11 +286,11 @@ class Selection:
                 f"Left out, as offences that police find by looking or as non-crimes: "
                 f"{listing(self.left_out)}. Name one with --category to include it."
             )
-        if self.coverage.resolution == "month":
-            notes.append("The records give the month of each incident, and not the day.")
-        if gaps := self.coverage.gaps():
-            spans = ", ".join(f"{start} up to {end}" for start, end in gaps[-5:])
-            notes.append(f"Records are missing, and were not taken for zeros, from {spans}.")
+        if (resolution := self.coverage.resolution) != "day":
+            notes.append(f"The records give the {resolution} of each incident, and not the day.")
+        whole = self.coverage.dates
+        if lacking := said.missing(self.coverage, (whole.start, whole.end), positions=True):
+            notes.append(f"{' '.join(lacking)} Those dates were not taken for zeros.")
         return notes + list(dict.fromkeys(imports[-1].notes))[:8]
 
     def settings(self) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def _page(job: Job) -> Page:
                 title,
                 figure,
                 own,
-                _counts(rows, monthly=selection.coverage.resolution == "month"),
+                _counts(rows, monthly=selection.coverage.monthly),
                 week,
             )
         )

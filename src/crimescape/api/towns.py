@@ -64,11 +64,11 @@ def load_town(workspace: PathLike, layout: Layout, name: str | None = None) -> L
     spellings, counts, inside = {}, {}, None
     if view.store.scan().select(pl.col("x").count()).collect().item():
         selection = Selection.of(
-            view, (), layout.where, layout.as_of, layout.zones, also=layout.category
+            view, (), layout.where, layout.as_of, layout.zones, also=layout.category, current=False
         )
-        area = selection.study_area(selection.as_of)
+        area = selection.study_area(selection.as_of, exact=layout.shape != "zones")
         inside = selection.inside(area)
-        notes = selection.data_notes(area, inside)
+        notes = [*selection.data_notes(area, inside), *selection.gap_warnings]
     else:
         area = view.study_area(pois["x"].to_numpy(), pois["y"].to_numpy())
         notes = [

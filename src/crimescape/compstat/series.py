@@ -37,6 +37,14 @@ class Series:
         )
         return cls(totals, [*areas, ALL], [*kinds, *groups, ALL], members)
 
+    def spread(self, rows: pl.DataFrame) -> Floats:
+        """Areas by categories: the sums of these rows' `count`."""
+        counts = np.zeros((len(self.areas), self.members.shape[1]))
+        place, kind, count = (rows[name].to_numpy() for name in ("place", "kind", "count"))
+        np.add.at(counts, (place, kind), count)
+        counts[-1] = counts.sum(axis=0)
+        return np.asarray(counts @ self.members.T)
+
     def between(self, edges: Sequence[int] | Ints, known_by: int | None = None) -> Floats:
         """Areas by categories by the stretches between these days."""
         low, high = self.rows["day"].search_sorted(

@@ -12,6 +12,7 @@ from crimescape.compstat.alerts import dispersion_beliefs, flag_changes
 from crimescape.compstat.baseline import Levels, season_of
 from crimescape.compstat.lateness import Lateness
 from crimescape.compstat.series import Series
+from crimescape.compstat.shortfall import Shortfall
 from crimescape.workspace.coverage import day_number
 from crimescape.workspace.spans import Span
 
@@ -59,8 +60,10 @@ class CompStat:
         as_of: date,
         *,
         monthly: bool,
+        shortfall: Shortfall | None = None,
     ) -> None:
         self.series, self.lateness, self.on_record = series, lateness, on_record
+        self.shortfall = shortfall or Shortfall.of(series, series.rows, [], [])
         self.windows = windows_before(as_of, monthly=monthly)
         block = Span(1, "m") if monthly else Span(7, "d")
         edges = np.array(
@@ -69,14 +72,16 @@ class CompStat:
         first = np.searchsorted(edges, series.rows["day"][0], "right") - 1
         self.edges = edges[np.clip(first, 0, len(edges) - 2) :]
         days, starts = np.arange(self.edges[0], self.edges[-1]), self.edges[:-1] - self.edges[0]
-        counts = series.between(self.edges)
+        counts = series.between(self.edges).clip(min=0)  # a ledger may retract more than it enters
         # A group's lateness is that of its categories, by their sizes.
         mix = series.members * (counts[-1, : series.members.shape[1]].sum(axis=1) + 1e-9) + 1e-12
         self._mix = mix / mix.sum(axis=1, keepdims=True)
         is_whole = np.logical_and.reduceat(on_record(days), starts)
         seen = np.add.reduceat(self._known(days), starts, axis=1) * is_whole
-        self.season = _season(counts, seen, (self.edges[:-1] + self.edges[1:]) / 2 / 365.25)
-        self.exposure = (seen * self.season).reshape(-1, len(starts))
+        reported = self.shortfall.reported(days, starts)
+        years = (self.edges[:-1] + self.edges[1:]) / 2 / 365.25
+        self.season = _season(counts, seen * reported.clip(min=1e-3), years)
+        self.exposure = (seen * reported * self.season).reshape(-1, len(starts))
         self.counts = counts.reshape(-1, len(starts))
         self.levels = Levels.fit(self.counts, self.exposure, block.days, len(starts) - 1)
 
@@ -97,17 +102,22 @@ class CompStat:
         count = self.series.between([start, end]).ravel()
         is_complete = bool(self.on_record(days).all())
         unknown = np.full(len(count), np.nan)
-        expected, sign, chance = self._judge(count, days) if is_complete else (unknown,) * 3
+        expected, sign, chance = (
+            self._judge(count.clip(min=0), days) if is_complete else (unknown,) * 3
+        )
         earlier = {}
         for name in ("previous", "last_year"):
             earlier[name] = earlier[f"{name}_same_age"] = unknown
             if name in window.periods and is_complete:
                 then = np.arange(*map(day_number, window.periods[name]))
                 if self.on_record(then).all():
-                    earlier[name] = self.series.between([then[0], then[-1] + 1]).ravel()
-                    earlier[f"{name}_same_age"] = self._at_same_age(earlier[name], then, days)
+                    was = self.series.between([then[0], then[-1] + 1]).ravel()
+                    is_even = self.shortfall.is_even(np.append(then, days))
+                    earlier[name] = np.where(is_even, was, np.nan)
+                    same_age = self._at_same_age(was, then, days)
+                    earlier[f"{name}_same_age"] = np.where(is_even, same_age, np.nan)
         is_new = self.lateness.allowance(days).min() < 1
-        status = "incomplete" if not is_complete else "provisional" if is_new else None
+        status = pl.when(pl.Series(self._has_records(days) & is_complete))
         numbers = {"count": count, "expected": expected, "sign": sign, "chance": chance, **earlier}
         return pl.DataFrame(numbers, nan_to_null=True).select(
             pl.lit(window.name).alias("window"),
@@ -118,29 +128,40 @@ class CompStat:
             .alias("flag"),
             pl.col(*earlier).round().cast(pl.Int64),
             pl.col("chance").round_sig_figs(2),
-            status=pl.lit(status, pl.String),
+            status=status.then(pl.lit("provisional" if is_new else None, pl.String)).otherwise(
+                pl.lit("incomplete")
+            ),
         )
+
+    def _has_records(self, days: Ints) -> Bools:
+        """For each series: whether it has at least some of its usual areas on every day."""
+        states = np.flatnonzero(np.isin(days, self.shortfall.spans) | (days == days[0]))
+        return np.asarray(self.shortfall.reported(days, states).all(axis=2)).ravel()
 
     def _judge(self, count: Floats, days: Ints) -> tuple[Floats, Floats, Floats]:
         """From the level before the window, so that a spike does not raise its own bar."""
         block = (np.searchsorted(self.edges, days, "right") - 1).clip(min=0)
         origin, unknown = block[0], np.full(len(count), np.nan)
         evidence = self.levels.evidence[:, origin]
-        if not evidence.all():
+        judged = (evidence > 0) & self._has_records(days)
+        if not judged.any():
             return unknown, unknown, unknown
         in_block = block[:, None] == np.arange(self.counts.shape[1])
+        season = self.season * self.shortfall.reported(days)
         length, least = (
-            (self.season * (known @ in_block)).sum(axis=2).ravel()
+            (season * (known @ in_block)).sum(axis=2).ravel()[judged]
             for known in (self._known(days), self._known(days) * self.lateness.allowance(days))
         )
-        rate = self.levels.rate[:, origin]
-        width = int(block[-1] - origin + 1)
+        rate, width = self.levels.rate[judged, origin], int(block[-1] - origin + 1)
+        expected, sign, chance = np.tile(unknown, (3, 1))
+        expected[judged] = rate * length
         beliefs = dispersion_beliefs(self.counts, self.exposure, self.levels, width, origin)
-        if beliefs is None:
-            return rate * length, unknown, unknown
-        return rate * length, *flag_changes(
-            count, rate * length, rate * least, 1 + length / evidence, beliefs
-        )
+        if beliefs is not None:
+            doubt = 1 + length / evidence[judged]
+            sign[judged], chance[judged] = flag_changes(
+                count[judged], rate * length, rate * least, doubt, beliefs[judged]
+            )
+        return expected, sign, chance
 
     def _at_same_age(self, count: Floats, then: Ints, days: Ints) -> Floats:
         """What was known of earlier days when they were as new as these; else an estimate of it."""
@@ -154,7 +175,7 @@ class CompStat:
 def _season(counts: Floats, seen: Floats, years: Floats) -> Floats:
     """Areas by categories by blocks: the city's season, then each category's and area's own."""
     known = len(years) - 1
-    city = season_of(counts[-1, -1:], seen[-1:], years, known)
-    categories = season_of(counts[-1], seen * city, years, known)
-    areas = season_of(counts[:, -1], np.tile(seen[-1] * city, (len(counts), 1)), years, known)
+    city = season_of(counts[-1, -1:], seen[-1, -1:], years, known)
+    categories = season_of(counts[-1], seen[-1] * city, years, known)
+    areas = season_of(counts[:, -1], seen[:, -1] * city, years, known)
     return np.asarray(city * categories * areas[:, None])

@@ -19,7 +19,7 @@ from crimescape.hotspots.fusion import fit_fused
 from crimescape.hotspots.plain import YEAR, Counts, Density
 from crimescape.hotspots.task import Fitted, Records, Task
 from crimescape.learning.pool import in_parallel
-from crimescape.workspace.coverage import day_number, find_coverage
+from crimescape.workspace.coverage import day_number
 
 REFIT_DAYS = 91  # a model's weights are refitted this often; its signals are new each period
 UNROTATED, HISTORY_ONLY = "without_rotation", "history_only"
@@ -46,8 +46,8 @@ class Trial:
 
 def testable_starts(records: Records, task: Task, as_of: date, periods: int) -> list[date]:
     """Of the periods that end at `as_of`, those with full records and a past to forecast from."""
-    coverage = find_coverage(records.daily, before=as_of)
-    targets = Records(records.history.targets(), records.daily)
+    coverage = records.dates_before(as_of)
+    targets = replace(records, history=records.history.targets())
     reach = min(periods, (as_of - coverage.start).days // task.horizon.days + 1)
     starts = [task.horizon.after(as_of, -back) for back in range(reach, 0, -1)]
     return [

@@ -78,9 +78,10 @@ def _contenders(task: Task) -> int | None:
 
 
 def require_days(past: Past) -> None:
-    if past.coverage.resolution == "month":
+    if past.coverage.resolution != "day":
         raise InputError(
-            "CHART works day by day, and the records have months only. Use --model auto."
+            f"CHART works day by day, and the records have {past.coverage.resolution}s only. Use "
+            "--model auto."
         )
 
 

@@ -13,6 +13,7 @@ from crimescape.features.signals import OTHERS, RECENT, SURROUNDINGS
 from crimescape.geo.boxes import Boxes
 from crimescape.hotspots.forecast import Forecast
 from crimescape.hotspots.fusion import SETTING
+from crimescape.workspace.coverage import Dates
 from crimescape.workspace.zones import UNKNOWN
 
 FEWEST_ON_A_STREET = 3  # a name that fewer incidents share could point at one of them
@@ -34,8 +35,9 @@ def box_table(forecasts: Sequence[Forecast]) -> pl.DataFrame:
     )
 
 
-def describe_boxes(forecast: Forecast, incidents: pl.DataFrame, *, monthly: bool) -> pl.DataFrame:
+def describe_boxes(forecast: Forecast, incidents: pl.DataFrame, dates: Dates) -> pl.DataFrame:
     """`incidents` are those before the forecast, with `street`, `zone`, `offence` and `target`."""
+    monthly = dates.resolution == "month"
     box = forecast.boxes.locate(incidents["x"].to_numpy(), incidents["y"].to_numpy())
     inside = incidents.with_columns(rank=pl.Series(box + 1)).filter(pl.col("rank") > 0)
     age = (pl.lit(forecast.start) - pl.col("time").cast(pl.Date)).dt.total_days()
@@ -60,6 +62,8 @@ def describe_boxes(forecast: Forecast, incidents: pl.DataFrame, *, monthly: bool
         pl.col("zone").fill_null(UNKNOWN), pl.col(record.columns[1:]).fill_null(0)
     )
     on_record = min(int(incidents.select(age.max()).item()), 364)
+    missing = ~dates.covered & dates.during(forecast.start - timedelta(on_record), forecast.start)
+    on_record = max(on_record - int(missing.sum()), 1)
     recent = "the last month" if monthly else "the last 4 weeks"
     reasons = [
         _reason(

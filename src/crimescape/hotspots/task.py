@@ -6,7 +6,6 @@ from datetime import date
 from typing import Protocol
 
 import numpy as np
-import polars as pl
 
 from crimescape.arrays import Floats
 from crimescape.features.calendar import Shift
@@ -14,7 +13,7 @@ from crimescape.features.ground import Ground
 from crimescape.features.history import History
 from crimescape.geo.boxes import Boxes
 from crimescape.geo.placement import Points
-from crimescape.workspace.coverage import Coverage, day_number, find_coverage
+from crimescape.workspace.coverage import Coverage, Dates, day_number
 from crimescape.workspace.spans import Span
 
 
@@ -58,16 +57,21 @@ class Task:
 
 @dataclass(frozen=True)
 class Records:
-    """Everything on file: the located incidents, and the whole workspace's daily totals."""
+    """Everything on file: the located incidents, and the dates on which they are `usable`."""
 
     history: History
-    daily: pl.DataFrame
+    coverage: Coverage
+    usable: Dates
+
+    def dates_before(self, day: date) -> Dates:
+        dates = self.coverage.dates_before(day)
+        return dates.without(self.coverage.dates.on(dates.days) & ~self.usable.on(dates.days))
 
     def before(self, day: date, limit: Span | None) -> "Past":
         """All that a forecast from `day` may see."""
         start = None if limit is None else day_number(limit.after(day, -1))
         seen = self.history.between(start, day_number(day))
-        return Past(day_number(day), seen, find_coverage(self.daily, before=day), start)
+        return Past(day_number(day), seen, self.dates_before(day), start)
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ class Past:
 
     origin: int
     history: History
-    coverage: Coverage
+    coverage: Dates
     start: int | None = None
 
     def earlier(self, origin: int) -> "Past":

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from crimescape.errors import TooLittleDataError
 from crimescape.features.calendar import masked_categories, without_masked_times
 from crimescape.geo.area import StudyArea, core_bounds
 from crimescape.geo.raster import Grid
-from crimescape.workspace.coverage import Coverage, daily_totals, find_coverage
+from crimescape.workspace.coverage import Coverage
 from crimescape.workspace.layers import layer_names
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import PREFIX, Zones, read_zones, zone_of
@@ -82,20 +83,24 @@ class Board:
     view: View
     layers: tuple[object, ...]
     setting: Setting
-    parts: dict[str, tuple[pl.DataFrame, pl.DataFrame]] = field(repr=False)  # rows; daily totals
+    corrections: object
+    parts: dict[str, pl.DataFrame] = field(repr=False)
 
     @classmethod
     def load(cls, view: View, previous: "Board | None" = None) -> "Board":
+        coverage = _coverage_of(view)
+        corrections = coverage and coverage.corrections
         known = (
             previous.parts
             if previous
+            and previous.corrections == corrections
             and previous.layers == layer_stamps(view)
             and previous.view.store.schema == view.store.schema
             else {}
         )
-        names = view.store.files()
+        names = view.store.files() if coverage else []
         fresh = {name: _read(view, name) for name in names if name not in known}
-        size = sum(len(fresh[name] if name in fresh else known[name][0]) for name in names)
+        size = sum(len(fresh[name] if name in fresh else known[name]) for name in names)
         # An outline drawn from few incidents is drawn again once there are many more, or fewer.
         if (
             previous
@@ -111,14 +116,9 @@ class Board:
             )
             setting = Setting.of(view, pl.concat(fresh.values()) if fresh else _read(view, None))
         parts = {
-            name: (setting.derive(rows), daily_totals(rows.lazy())) for name, rows in fresh.items()
+            name: setting.derive(fresh[name]) if name in fresh else known[name] for name in names
         }
-        return cls(
-            view,
-            layer_stamps(view),
-            setting,
-            {name: parts.get(name) or known[name] for name in names},
-        )
+        return cls(view, layer_stamps(view), setting, corrections, parts)
 
     @property
     def levels(self) -> dict[str, Zones | None]:
@@ -126,20 +126,17 @@ class Board:
 
     @cached_property
     def rows(self) -> pl.DataFrame:
-        frames = [rows for rows, _ in self.parts.values()]
+        frames = list(self.parts.values())
         return (
             pl.concat(frames, rechunk=False)
             if frames
             else self.setting.derive(_read(self.view, None))
         )
 
-    @cached_property
+    @property
     def coverage(self) -> Coverage | None:
-        if not self.parts:
-            return None
-        return find_coverage(
-            pl.concat(daily for _, daily in self.parts.values()).group_by("day").sum().sort("day")
-        )
+        """None with no incidents."""
+        return self.view.coverage if self.parts else None
 
     @cached_property
     def _distinct(self) -> dict[str, pl.Series]:
@@ -151,9 +148,20 @@ class Board:
         return self._distinct[column]
 
 
+def _coverage_of(view: View) -> Coverage | None:
+    try:
+        return view.coverage
+    except TooLittleDataError:
+        return None
+
+
 def _read(view: View, name: str | None) -> pl.DataFrame:
     text = pl.col(pl.String).exclude("id").cast(pl.Categorical)
-    rows = view.store.scan([name] if name else []).drop("end_time", "reported", "first_seen")
+    rows = view.store.scan([name] if name else []).filter(pl.col("count") != 0)
+    rows = rows.drop("end_time", "reported", "first_seen", "case", "serial", strict=False)
+    if name:
+        stored = rows.with_columns(stored_time="time") if view.coverage.monthly else rows
+        rows = view.coverage.with_true_positions(view.coverage.with_true_times(stored))
     return (
         rows.with_columns(timed=pl.col("precision") == "time")
         .with_columns(text)

@@ -1,7 +1,7 @@
 """What a dashboard or an API call asks to see."""
 
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
 
 import polars as pl
 
@@ -29,12 +29,31 @@ class Filter:
         if self.start and self.end and self.start >= self.end:
             raise InputError("The first date must come before the second, which is exclusive.")
 
+    @property
+    def has_hours(self) -> bool:
+        return Shift.parse(self.hours, None).has_hours
+
+    def in_whole_units(self, board: Board) -> "Filter":
+        """Monthly or weekly records cannot be cut, so the dates widen to take each unit whole."""
+        if board.coverage is None or board.coverage.resolution == "day":
+            return self
+        unit_of = board.coverage.dates.unit_of
+        return replace(
+            self,
+            start=self.start and unit_of(self.start)[0],
+            end=self.end and unit_of(self.end - timedelta(1))[1],
+        )
+
     def in_dates(self) -> pl.Expr:
         low = pl.col("day") >= day_number(self.start) if self.start else pl.lit(True)
         return low & (pl.col("day") < day_number(self.end)) if self.end else low
 
     def apart_from_dates(self, board: Board) -> list[pl.Expr]:
-        tests = _in_shift(Shift.parse(self.hours, self.weekdays))
+        shift = Shift.parse(self.hours, self.weekdays)
+        if board.coverage and not shift.is_everything:
+            period = self.start or date.min, self.end or date.max
+            board.coverage.require_shift(hours=shift.has_hours, period=period)
+        tests = _in_shift(shift)
         if names := board.view.named_categories(self.category):
             tests.append(pl.col("category").is_in(names))
         for level, wanted in (("zone", self.zone), ("subzone", self.subzone)):

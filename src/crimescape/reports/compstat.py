@@ -118,6 +118,8 @@ def wide_table(rows: pl.DataFrame, key: str, most: int) -> Table:
 def _cells(row: dict[str, Any]) -> list[str]:
     count, last_year = row["count"], _before(row, "last_year")
     shown = HIDDEN if count is None else f"{_ARROWS[row['flag']]}{count:,}"
+    if count == 0 and row["status"] == "incomplete":
+        shown = "no records"
     if row["window"] == YTD:
         return [
             shown,

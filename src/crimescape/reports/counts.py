@@ -6,12 +6,28 @@ from datetime import date
 
 import polars as pl
 
-from crimescape.reports import phrases
+from crimescape.reports import coverage, phrases
 from crimescape.reports.charts import ranked_bars
 from crimescape.reports.page import Block, Columns, Page, Section, Table
 
 CHARTED = 30
 _AGAINST = {"last_year": "Last year", "previous": "Period before"}
+
+
+def not_compared(name: str, period: tuple[date, date]) -> str:
+    return f"{_AGAINST[name]} ({phrases.period(*period)}) is not compared, for want of records."
+
+
+def like_for_like(
+    name: str, period: tuple[date, date], left_out: Sequence[str], now: int, then: int
+) -> str:
+    heading = f"{_AGAINST[name]} ({phrases.period(*period)})"
+    if not (left_out and (now or then)):
+        return not_compared(name, period)
+    return (
+        f"{heading}, leaving {coverage.areas(left_out)} out of both: {then:,} then and {now:,} "
+        f"now, so the change in the other areas is {phrases.change(now, then)}."
+    )
 
 
 def count_page(
@@ -32,6 +48,7 @@ def count_page(
                 f"{heading} ({phrases.period(*periods[name])}): {total[name]:,}, so the change is "
                 f"{phrases.change(total['count'], total[name])}."
             )
+        if table[name].count():
             columns[name] = (heading, ",d")
             columns[f"{name} change"] = ("Change", lambda pair: phrases.change(*pair.values()))
             table = table.with_columns(pl.struct("count", name).alias(f"{name} change"))

@@ -1,5 +1,6 @@
 """The figures and sentences of the dashboard, from the same parts as the reports."""
 
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ import shapely
 from crimescape.arrays import Floats
 from crimescape.features.calendar import DAY_NAMES
 from crimescape.live.tallies import Tallies
-from crimescape.reports import phrases
+from crimescape.reports import coverage as said, phrases
 from crimescape.reports.charts import ACCENT, INK, Trace, chart, heat_grid, week_chart
 from crimescape.reports.compstat import alert_sentences, lateness_note, wide_table
 from crimescape.reports.maps import BaseMap
 from crimescape.reports.page import Figure
+from crimescape.workspace.coverage import Coverage
 from crimescape.workspace.view import ALL
 
 WEEKDAY_BOXES = 10
@@ -22,7 +24,7 @@ COMPSTAT_LINES = 40
 
 def trend_chart(trend: pl.DataFrame, height: int = 230) -> Figure:
     colours = [ACCENT if complete else "#a9bfd6" for complete in trend["complete"]]
-    notes = ["" if complete else " so far" for complete in trend["complete"]]
+    notes = ["" if complete else " (records incomplete)" for complete in trend["complete"]]
     trace = {
         "type": "bar",
         "x": trend["period"].cast(pl.String).to_list(),
@@ -36,7 +38,7 @@ def trend_chart(trend: pl.DataFrame, height: int = 230) -> Figure:
     )
 
 
-def totals(tallies: Tallies) -> dict[str, str]:
+def totals(tallies: Tallies, *, monthly: bool) -> dict[str, str]:
     period = (
         f"since {phrases.day(tallies.start)}"
         if tallies.end is None
@@ -49,17 +51,47 @@ def totals(tallies: Tallies) -> dict[str, str]:
             if compared.before > 0
             else f"{compared.now - compared.before:+,}"
         )
+        days = (compared.period[1] - compared.period[0]).days
+        length = (round(days / 30.44), "month") if monthly else (days, "complete day")
         against = (
-            f"{compared.now:,} in {phrases.counted(compared.days, 'complete day')}, against "
-            f"{compared.before:,} before"
+            f"{compared.now:,} in {phrases.counted(*length)}, against {compared.before:,} before"
         )
+        against += f", without {said.areas(compared.left_out)}" * bool(compared.left_out)
     return {"count": f"{tallies.count:,}", "period": period, "change": change, "against": against}
+
+
+def lacking(coverage: Coverage, tallies: Tallies, *, hours: bool) -> list[str]:
+    """What the records lack in the dates of this view, and in those that it is compared with."""
+    dates, end = coverage.dates, tallies.end or max(coverage.dates.end, tallies.start)
+    start = date.fromordinal(max(2 * tallies.start.toordinal() - end.toordinal(), 1))
+    gaps = [gap for gap in tallies.gaps if gap.overlaps(start, end)]
+    return [
+        *said.missing(
+            coverage, (start, end), positions=bool(coverage.positions.located), hours=hours
+        ),
+        *said.area_gaps(gaps, dates),
+        *said.untimed(tallies.untimed),
+    ]
+
+
+def map_note(coverage: Coverage, unlocated: int) -> str:
+    if centres := coverage.positions.centres:
+        return f"The {centres:,} positions are the centres of areas, so there is no heat map."
+    if not unlocated:
+        return ""
+    note = f"{unlocated:,} of these incidents are not on the map."
+    return " ".join([note, *(f"In all the records, {s}" for s in said.fallback_points(coverage))])
+
+
+def moment(time: datetime, precision: str) -> str:
+    """As much of it as is known."""
+    return format(time, {"month": "%b %Y", "day": "%d %b %Y"}.get(precision, "%d %b %Y %H:%M"))
 
 
 def recent_trace(base: BaseMap, recent: pl.DataFrame) -> Trace:
     lines = [
-        [category or "Incident", f"{time:%a %d %b %Y %H:%M}"]
-        for category, time in recent["category", "time"].rows()
+        [category or "Incident", moment(*when)]
+        for category, *when in recent["category", "time", "precision"].rows()
     ]
     trace = base.tooltips(shapely.points(recent["x", "y"].to_numpy()), lines)
     marker = {"size": 5, "color": INK, "opacity": 0.7, "line": {"color": "#fff", "width": 0.5}}
@@ -71,7 +103,7 @@ def view_figures(base: BaseMap | None, tallies: Tallies) -> dict[str, Any]:
         "trend": trend_chart(tallies.trend).figure,
         "week": week_chart(tallies.week).figure if tallies.week.any() else None,
         "heat": base.heat(tallies.heat, "incidents") if base else [],
-        "dots": [recent_trace(base, tallies.recent)] if base else [],
+        "dots": [recent_trace(base, tallies.recent.drop_nulls("cell"))] if base else [],
     }
 
 
@@ -92,16 +124,19 @@ def weekday_chart(boxes: pl.DataFrame, profiles: Floats) -> Figure:
     )
 
 
-def compstat(table: pl.DataFrame, basis: str | None, zones: list[str]) -> dict[str, Any]:
+def compstat(
+    table: pl.DataFrame, basis: str | None, zones: list[str], lacking: list[str]
+) -> dict[str, Any]:
     """The table is for the one zone chosen, or else for all; alerts are for any that are chosen."""
     area = zones[0] if len(zones) == 1 else ALL
     rows = table.filter(area=area)
     wide = wide_table(rows, "category", COMPSTAT_LINES)
-    said = alert_sentences(table.filter(pl.col("area").is_in(zones)) if zones else table)
-    quiet = None if said else "No count is further from its expected value than chance explains."
+    alerts = alert_sentences(table.filter(pl.col("area").is_in(zones)) if zones else table)
+    is_quiet = not alerts and rows["expected"].count()
+    quiet = "No count is further from its expected value than chance explains." * bool(is_quiet)
     return {
-        "said": " ".join(filter(None, [quiet, lateness_note(table, basis)])),
-        "alerts": said[:COMPSTAT_LINES],
+        "said": " ".join(filter(None, [*lacking, quiet, lateness_note(table, basis)])),
+        "alerts": alerts[:COMPSTAT_LINES],
         "headings": wide.headings,
         "rows": wide.rows,
     }

@@ -9,7 +9,7 @@ import polars as pl
 from crimescape.reports import charts, phrases
 from crimescape.reports.page import Block, Bullets, Figure, Gallery, Page, Section, Table, Text
 from crimescape.trends.quality import Finding
-from crimescape.workspace.coverage import Coverage
+from crimescape.workspace.coverage import Dates
 from crimescape.workspace.zones import UNKNOWN
 
 _TOP = 5
@@ -18,6 +18,17 @@ _EXTREMES = ("month", "weekday", "hour", "area")
 _MEANINGS = {
     "gap": "Records are missing from {about}. Those days are left out of every rate.",
     "months only": "Dates give only the month, so there is no weekday or hour.",
+    "weeks only": "Dates give only the week, so there is no weekday or hour.",
+    "area gap": "There are no records for {about}. Rates by date keep to the areas and days that "
+    "are on record together.",
+    "dates without positions": "Most incidents from {about} have no position. Maps and forecasts "
+    "leave those dates out.",
+    "12-hour clock": "No incident from {about} is timed after 12:59, so the times come from a "
+    "12-hour clock without AM and PM. They are not used.",
+    "fallback point": "{incidents} incidents from many areas or streets share a point, as when a "
+    "geocoder cannot find an address. They count as having no position.",
+    "area centres": "The incidents all lie on {about} points, which are the centres of areas. They "
+    "can be counted by area, but not mapped.",
     "midnight": "{incidents} incidents{of} are timed at midnight, against {expected} at each full "
     "hour around it. Midnight often stands for an unknown time.",
     "first of the month": "{incidents} incidents are dated on the first of a month other than "
@@ -35,7 +46,7 @@ _MEANINGS = {
 class Explored:
     name: str
     incidents: int
-    coverage: Coverage
+    dates: Dates
     profiles: Mapping[str, pl.DataFrame]
     findings: Sequence[Finding]
 
@@ -44,8 +55,8 @@ class Explored:
         found: dict[str, Any] = {
             "workspace": self.name,
             "incidents": self.incidents,
-            "start": self.coverage.start,
-            "end": self.coverage.end,
+            "start": self.dates.start,
+            "end": self.dates.end,
         }
         for by in _EXTREMES:
             table = self.profiles.get(by, self.profiles["year"].clear())
@@ -102,7 +113,7 @@ def _lead(city: Explored) -> str:
     ]
     return (
         f"{city.name} has {phrases.counted(city.incidents, 'incident')} from "
-        f"{phrases.period(city.coverage.start, city.coverage.end)}. The rate is highest "
+        f"{phrases.period(city.dates.start, city.dates.end)}. The rate is highest "
         f"{phrases.joined(peaks)}. {phrases.counted(len(city.findings), 'finding')} on the "
         "records' quality."
     )

@@ -12,6 +12,7 @@ from crimescape.workspace.coverage import Coverage
 
 _SURE = 4  # standard deviations
 _DAY_HEAP = 1.1
+_AREAS_NAMED = 10
 _ADDRESS_HEAP, _ADDRESS_SHARE, _ADDRESS_FEWEST, _ADDRESSES_NAMED = 10, 0.002, 30, 3
 
 
@@ -27,12 +28,31 @@ class Finding:
 
 def find_faults(incidents: pl.DataFrame, coverage: Coverage) -> list[Finding]:
     """`incidents` needs the column `zone`."""
-    findings = [Finding("gap", f"{start} up to {end}") for start, end in coverage.gaps()]
-    if coverage.resolution == "month":
-        findings.append(Finding("months only", "all"))
+    dates, positions = coverage.dates, coverage.positions
+    unlocated = dates.covered & ~coverage.dates_with(positions=True).on(dates.days)
+    periods = {
+        "gap": dates.gaps(),
+        "dates without positions": dates.periods(unlocated) if positions.located else [],
+        "12-hour clock": coverage.twelve_hour_periods,
+    }
+    findings = [
+        Finding(kind, f"{start} up to {end}") for kind in periods for start, end in periods[kind]
+    ]
+    findings += [
+        Finding("area gap", f"{gap.area} from {gap.start} up to {gap.end}")
+        for gap in sorted(coverage.missing_areas(), key=lambda gap: -gap.rate)[:_AREAS_NAMED]
+    ]
+    if coverage.resolution == "day":
+        findings += [*_midnight(incidents), *_days(daily_counts(incidents, dates))]
     else:
-        findings += [*_midnight(incidents), *_days(daily_counts(incidents, coverage))]
-    findings += _addresses(incidents)
+        findings.append(Finding(f"{coverage.resolution}s only", "all"))
+    if at_fallback := positions.fallback_totals["incidents"].sum():
+        findings.append(Finding("fallback point", "all", float(at_fallback)))
+    findings += (
+        [Finding("area centres", f"{positions.centres:,}")]
+        if positions.centres
+        else _addresses(incidents)
+    )
     untimed = ~pl.col("timed") & (coverage.resolution == "day")
     for kind, lacking in (("no time of day", untimed), ("no position", pl.col("x").is_null())):
         if number := incidents.filter(lacking)["target"].sum():

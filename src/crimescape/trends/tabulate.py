@@ -13,7 +13,7 @@ from crimescape.errors import InputError, TooLittleDataError
 from crimescape.features.seasons import Days
 from crimescape.learning.fading import faded_means
 from crimescape.trends.panel import Panel, period_edges
-from crimescape.workspace.coverage import Coverage
+from crimescape.workspace.coverage import AreaGap, Dates
 
 MOST_SERIES, MOST_CELLS = 5000, 2_000_000
 _ZERO_IS_LIKELY_BELOW = 7  # incidents that a period usually holds
@@ -31,7 +31,8 @@ class Tallies:
     def panel(self, categories: Sequence[str] | None = None) -> Panel:
         wanted = pl.col("category").is_in(categories) if categories is not None else pl.lit(True)
         counts = _summed(self.rows.filter(wanted), self.blank.edges(), self.blank.areas)
-        return replace(self.blank, counts=self.blank.counts + counts)
+        # A ledger may retract more than a quiet period holds.
+        return replace(self.blank, counts=self.blank.counts + counts.clip(min=0))
 
 
 def in_order(names: Sequence[str]) -> list[str]:
@@ -72,12 +73,28 @@ def _whole_periods(every: str, start: date, known: Bools, areas: Sequence[str]) 
     return Panel(every, first, areas, np.where(whole, np.zeros(len(areas)), np.nan)).trimmed()
 
 
-def tally_incidents(rows: pl.DataFrame, coverage: Coverage, every: str | None) -> Tallies:
-    if coverage.resolution == "month" and every == "week":
-        raise InputError("The records have months only, so weeks are unknown. Give --every month.")
-    every = every or ("month" if coverage.resolution == "month" else "week")
+def tally_incidents(
+    rows: pl.DataFrame, dates: Dates, gaps: Sequence[AreaGap], every: str | None
+) -> Tallies:
+    """`rows` also has `recorded`, the area that the files give, which the `gaps` are about."""
+    unit = dates.resolution
+    if unit != "day" and every not in {None, unit}:
+        raise InputError(
+            f"The records have {unit}s only, so {every}s are unknown. Give --every {unit}."
+        )
     areas = in_order(rows["area"].unique().to_list())
-    return Tallies(rows, _whole_periods(every, coverage.start, coverage.covered[:, None], areas))
+    known = np.repeat(dates.covered[:, None], len(areas) if gaps else 1, axis=1)
+    size = pl.col("count").abs()
+    shares = rows.group_by("area", "recorded").agg(size.sum())
+    shares = shares.with_columns(size / size.sum().over("area"))
+    for gap in gaps:
+        own = shares.filter(pl.col("recorded") == gap.area, gap.affects(pl.col("count")))
+        known[np.ix_(dates.during(gap.start, gap.end), np.isin(areas, own["area"]))] = False
+    if unit == "week":
+        blank = np.where(known[::7], np.zeros(len(areas)), np.nan)
+        return Tallies(rows, Panel(unit, dates.start, areas, blank))
+    every = every or ("month" if unit == "month" else "week")
+    return Tallies(rows, _whole_periods(every, dates.start, known, areas))
 
 
 def tally_table(
@@ -94,6 +111,8 @@ def tally_table(
         rows = rows.with_columns(pl.col("day").dt.month_start())
     elif unit == "week" and by_end:
         rows = rows.with_columns(pl.col("day") - timedelta(6))
+    if as_of is not None and (rows["day"] < as_of).any():
+        rows = rows.filter(pl.col("day") < as_of)
     days, areas = rows["day"].sort(), in_order(rows["area"].unique().to_list())
     span = (days[-1] - days[0]).days
     require_size(len(areas), span // (31 if unit == "month" else 7))
@@ -154,12 +173,7 @@ def _known(rows: pl.DataFrame, edges: Days, areas: Sequence[str]) -> tuple[Bools
     silent = ~listed.any(axis=1, keepdims=True)
     expected = np.where(silent, np.nansum(usual, axis=1, keepdims=True), usual)
     zeros = ~listed & (expected < _ZERO_IS_LIKELY_BELOW) & (not (rows["count"] == 0).any())
-    totals = np.nansum(given, axis=1)
-    before = faded_means(np.where(totals > 0, totals, np.nan), _NEIGHBOURS)[:-1]
-    lowest = np.fmin.accumulate(np.where(totals > 0, totals, np.nan))
-    # Some exports fill a gap, or the rest of the year, with zeros.
-    filled = (totals == 0) & (before >= _SILENCE_IS_A_GAP_FROM) & (lowest >= _ZERO_IS_LIKELY_BELOW)
-    filled &= listed.any(axis=1)
+    filled = _padding(np.nansum(given, axis=1), listed.sum(axis=1) > 0, edges)
     notes = [
         f"{what}: {number:,}."
         for number, what in (
@@ -169,6 +183,24 @@ def _known(rows: pl.DataFrame, edges: Days, areas: Sequence[str]) -> tuple[Bools
         if number
     ]
     return (np.isfinite(given) | zeros) & ~filled[:, None], notes
+
+
+def _padding(totals: Floats, listed: Bools, edges: Days) -> Bools:
+    """Zeros are counts, but for those with which an export fills a gap or the rest of its year.
+
+    Those are told by a series that is otherwise always large, in every season.
+    """
+    zero, large = listed & (totals == 0), totals[totals > 0]
+    months = edges[:-1][zero].astype("M8[M]")
+    is_seasonal = np.isin(months + 12, months).any()
+    if (
+        zero[0]
+        or zero.sum() > len(large)
+        or is_seasonal
+        or large.min(initial=np.inf) < _SILENCE_IS_A_GAP_FROM
+    ):
+        return np.zeros(len(zero), bool)
+    return np.asarray(zero)
 
 
 def _is_short(counts: Floats, neighbours: Floats) -> bool:

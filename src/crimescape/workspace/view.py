@@ -19,7 +19,7 @@ from crimescape.sources.offences import is_left_out
 from crimescape.sources.positions import middle_of
 from crimescape.sources.vocabulary import squashed
 from crimescape.sources.where import Condition, keys_of
-from crimescape.workspace.coverage import daily_totals
+from crimescape.workspace.coverage import Coverage
 from crimescape.workspace.groups import read_groups
 from crimescape.workspace.journal import settings_of, standing_imports
 from crimescape.workspace.layers import layer_names, read_boundary, stored_layer
@@ -32,7 +32,9 @@ ALL = "all"
 
 
 class View:
-    def __init__(self, source: PathLike | Store) -> None:
+    def __init__(self, source: PathLike | Store, previous: Coverage | None = None) -> None:
+        """`previous` is the coverage of an earlier version, of which parts can be used again."""
+        self._previous = previous
         self.store = source if isinstance(source, Store) else Store.existing(source)
         self.store.hold()
         self.imports = standing_imports(self.store)
@@ -65,9 +67,10 @@ class View:
         return stored_streets(self.store, self.crs)
 
     @cached_property
-    def daily(self) -> pl.DataFrame:
+    def coverage(self) -> Coverage:
         self.require_incidents()
-        return daily_totals(self.store.scan())
+        previous, self._previous = self._previous, None
+        return Coverage.of(self.store, previous)
 
     @cached_property
     def categories(self) -> list[str]:
@@ -79,10 +82,18 @@ class View:
                 f"{self.store.folder} holds no incidents. Add some with `crimescape ingest FILE`."
             )
 
+    def entries(self, before: date | None = None) -> pl.LazyFrame:
+        """The rows that counts add up, a ledger's retractions among them."""
+        coverage = self.coverage if before is None else self.coverage.before(before)
+        return coverage.with_true_times(coverage.rows.filter(pl.col("count") != 0))
+
     def incidents(self, before: date | None = None) -> pl.LazyFrame:
-        """The stored rows, with a ledger's retractions taken off the entries that they retract."""
-        rows = self.store.scan()
-        rows = rows if before is None else rows.filter(pl.col("time") < before)
+        """The rows for maps and models: with real positions only, and no negative count.
+
+        A ledger's retractions are taken off the entries that they retract, where those are found.
+        """
+        coverage = self.coverage if before is None else self.coverage.before(before)
+        rows = coverage.with_true_positions(self.entries(before))
         if not self.settings.ledger:
             return rows.filter(pl.col("count") > 0)
         # A retraction may correct the time or place, so it goes by id where there is one.
@@ -137,7 +148,7 @@ class View:
 
     def column(self, name: str, option: str) -> str:
         """A stored column, from its own name or the name that it had in the files."""
-        stored = self.store.schema
+        stored = [name for name in self.store.schema if name != "serial"]
         known = {squashed(c.removeprefix(KEPT_PREFIX)): c for c in reversed(stored)}
         known = {
             squashed(own): role

@@ -31,6 +31,7 @@ class Zones:
     """Shapes in the workspace's metres. `aliases` maps spellings in incident files to labels.
 
     `recorded` is false when the files' areas are of another kind: ward 17 is not district 17.
+    `by_position` is true when only its position can put an incident in a zone.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Zones:
     shapes: Any
     aliases: dict[str, str]
     recorded: bool = True
+    by_position: bool = False
 
     def at(self, x: Floats, y: Floats) -> pl.Series:
         """The label of the polygon that holds each point, or null."""
@@ -68,13 +70,13 @@ class Zones:
         size = store.scan().select(pl.len()).collect().item()
         rows = located.gather_every(size // _SAMPLE + 1).collect()
         if rows.is_empty():
-            return self
+            return replace(self, by_position=not stored_labels(store, "area"))
         drawn = self.at(rows["lon"].to_numpy(), rows["lat"].to_numpy())
         pairs = pl.DataFrame(
             {"area": rows["area"], "named": self.named(rows["area"]), "drawn": drawn}
         )
         if 2 * (pairs["named"] == drawn).sum() < drawn.count():
-            return replace(self, recorded=False)
+            return replace(self, recorded=False, by_position=True)
         # A name that the layer lacks, and that fills a zone which no row names, is that zone.
         spare = ~pl.col("drawn").is_in(pairs["named"].drop_nulls().unique().implode())
         overlaps = pairs.filter(pl.col("named").is_null()).group_by("area", "drawn").len()

@@ -127,7 +127,7 @@ def _sorted_incidents(
         )
     category = pl.col("category").cast(pl.String)
     counts = ((pl.col("target") * category.is_in(names[k])).fill_null(0).alias(k) for k in _KINDS)
-    return selection.rows.with_columns(counts), names
+    return selection.comparable.with_columns(counts), names
 
 
 def _select(
@@ -135,7 +135,7 @@ def _select(
 ) -> Selection:
     view = View(workspace)
     also = view.named_categories([name for kind in _KINDS for name in as_list(given[kind])])
-    return Selection.of(view, (), where, as_of, zones, also=also or ())
+    return Selection.of(view, (), where, as_of, zones, also=also or (), current=False)
 
 
 def _kinds_sentence(names: dict[str, list[str]]) -> str:
@@ -175,6 +175,7 @@ def label_incidents(
     lead = [
         f"{len(rows):,} incidents before {selection.as_of} gave {report.count_labels(found)}.",
         _kinds_sentence(names),
+        *selection.gap_warnings,
     ]
     settings = selection.settings() | names | {"count": count, "away": away, "radius": radius}
     return labels_result(
@@ -206,16 +207,18 @@ def label_zones(
     if layer is None:
         raise InputError("The workspace has no zones. Add some with `crimescape add zones FILE`.")
     residents = read_population(view.store, view.crs).residents_in(layer.shapes)
+    # A zone whose records are missing gets no score, as if nobody lived there.
+    residents = np.where(np.isin(layer.labels, selection.silent_zones), 0, residents)
     rows, names = _sorted_incidents(selection, given, words)
     days = rows["time"].cast(pl.Date).cast(pl.Int32).to_numpy()
-    rows = rows.filter(pl.Series(selection.coverage.on(days)))
+    rows = rows.filter(pl.Series(selection.dates.on(days)))
     counts = rows.group_by(zone_of(rows, layer).cast(pl.String)).agg(pl.col(_KINDS).sum())
     table = (
         pl.DataFrame({"zone": layer.labels, "residents": residents.round()})
         .join(counts, "zone", "left", maintain_order="left")
         .fill_null(0)
     )
-    years = selection.coverage.covered.sum() / 365.25
+    years = selection.dates.covered.sum() / 365.25
     table = labels.score_zones(table, layer.shapes, years, reference)
     files = StreetStore(view.store)
     radius = Survey(files).sampling["radius"]
@@ -234,6 +237,7 @@ def label_zones(
         f"{(table['label'] == LOWER).sum():,} below both. They gave {report.count_labels(places)}.",
         "The score is 0.75 x violent + 0.25 x property crimes a year per 100 residents. "
         + _kinds_sentence(names),
+        *selection.gap_warnings,
     ]
     columns: Columns = {
         "zone": ("Zone", ""),

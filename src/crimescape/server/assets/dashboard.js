@@ -54,11 +54,11 @@ function listenToMap(map) {
 
 function drawView() {
   write({ ...view.totals, period: `incidents ${view.totals.period}` });
-  write({ unlocated: view.unlocated ? `${view.unlocated.toLocaleString()} of these incidents are not on the map.` : "" });
-  $("nothing").hidden = view.count > 0;
+  write({ unlocated: view.map_note });
+  $("nothing").hidden = view.count !== 0 || view.lacking.length > 0;
   if (!filters().get("from") && document.activeElement !== $("filters").from) $("filters").from.value = view.from;
   draw("trend", view.trend);
-  draw("week", view.week, "These incidents have no time of day.");
+  draw("week", view.week, "These incidents have no usable time of day.");
   fillTable($("latest"), view.latest);
   for (const [name, rows] of Object.entries(view.ranked)) {
     fillList($(`ranked-${name}`), rows, (button, [label, count]) => {
@@ -82,7 +82,7 @@ function drawForecast() {
     "forecast-period": forecast.period ?? "",
     "forecast-said": ready ? `${changes} ${forecast.progress}` : (forecast.why ?? "Working out the forecast…"),
   });
-  draw("box-weekdays", forecast.weekdays, ready ? "These incidents have no time of day." : "No forecast yet.");
+  draw("box-weekdays", forecast.weekdays, ready ? "These incidents have no usable time of day." : "No forecast yet.");
   fillList($("boxes"), boxes, (button, box) => {
     append(button, "span", { className: `rank ${box.priority}`, textContent: box.rank });
     const label = append(button, "span", { className: "label", textContent: box.streets ?? box.zone });
@@ -114,7 +114,7 @@ async function showPlace(which, onError = showProblem) {
   if (place.bounds) showBounds($("map"), place.bounds);
   $("place").showModal();
   draw("place-history", place.history);
-  draw("place-week", place.week, "These incidents have no time of day.");
+  draw("place-week", place.week, "These incidents have no usable time of day.");
 }
 
 async function load() {
@@ -135,6 +135,7 @@ async function load() {
   if (!mayImport) write({ "upload-help": "There are no incidents yet. Sign in with the write token to import some." });
   $("notices").replaceChildren();
   for (const notice of view.notices) append($("notices"), "p", { className: "warning", textContent: notice });
+  Object.assign($("lacking"), { hidden: !view.lacking.length, textContent: view.lacking.join(" ") });
   if (view.empty) return;
   drawView();
   drawForecast();

@@ -25,6 +25,7 @@ function buildFilters(setup) {
     fillChoices(form[level], setup.levels[level]?.zones ?? []);
     for (const label of document.querySelectorAll(`[data-level=${level}]`)) label.textContent = setup.levels[level]?.name.replaceAll("_", " ");
   }
+  form.hours.parentNode.hidden = $("weekdays").hidden = !setup.has_days;
   $("subzone-card").hidden = !setup.levels.subzone;
   $("columns").replaceChildren();
   for (const [column, choices] of Object.entries(setup.columns)) {
