@@ -1,23 +1,19 @@
 """Name the town that a point is near, offline, from GeoNames' places of over 15,000 people."""
 
 import json
+import re
 from functools import cache
 from importlib import resources
 
 import numpy as np
-import polars as pl
 
 from crimescape.geo.projection import distance_between
 
 NEAR = 30_000.0  # metres
-_TOWN = r'"name": "[^"]*", "latitude": [^\[]*?"population": \d+'
-_FIELDS = {
-    "name": pl.String,
-    "latitude": pl.Float64,
-    "longitude": pl.Float64,
-    "countrycode": pl.String,
-    "population": pl.Float64,
-}
+_TOWN = re.compile(
+    rb'"name": ("[^"]*"), "latitude": ([^,]+), "longitude": ([^,]+), "countrycode": "(..)", '
+    rb'"population": (\d+)'
+)
 
 
 def _data(name: str) -> bytes:
@@ -25,21 +21,21 @@ def _data(name: str) -> bytes:
 
 
 @cache
-def _towns() -> pl.DataFrame:
+def _towns() -> list[tuple[bytes, ...]]:
     # Most of the file is other spellings, and parsing those would slow every import.
-    found = pl.Series([_data("cities15000.json")]).cast(pl.String).str.extract_all(_TOWN)[0]
-    towns: pl.DataFrame = ("{" + found + "}").str.json_decode(pl.Struct(_FIELDS)).struct.unnest()
-    return towns
+    return _TOWN.findall(_data("cities15000.json"))
 
 
 def whereabouts(lon: float, lat: float) -> str:
     """Such as `near Vancouver, Canada`. A city is preferred to its own suburbs."""
     towns = _towns()
-    east = ((towns["longitude"].to_numpy() - lon + 180) % 360 - 180) * np.cos(np.radians(lat))
-    km = 111 * np.hypot(east, towns["latitude"].to_numpy() - lat)
-    pull = (towns["population"].to_numpy() + 1) / (km + 3) ** 2 * (km <= NEAR / 1000)
-    town = towns.row(int(pull.argmax() if pull.any() else km.argmin()), named=True)
-    country = json.loads(_data("countries.json"))[town["countrycode"]]["name"].strip()
-    metres = distance_between((lon, lat), (town["longitude"], town["latitude"]))
+    lats, lons, people = (np.array([float(town[i]) for town in towns]) for i in (1, 2, 4))
+    east = ((lons - lon + 180) % 360 - 180) * np.cos(np.radians(lat))
+    km = 111 * np.hypot(east, lats - lat)
+    pull = (people + 1) / (km + 3) ** 2 * (km <= NEAR / 1000)
+    best = int(pull.argmax() if pull.any() else km.argmin())
+    name, _, _, code, _ = towns[best]
+    country = json.loads(_data("countries.json"))[code.decode()]["name"].strip()
+    metres = distance_between((lon, lat), (lons[best], lats[best]))
     how_far = "near" if pull.any() else f"{metres / 1000:,.0f} km from"
-    return f"{how_far} {town['name']}, {country}"
+    return f"{how_far} {json.loads(name)}, {country}"

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from crimescape.sources import vocabulary as v
-from crimescape.sources.tables import Table, as_text
+from crimescape.sources.tables import ROW, Table, as_text
 
 _ROWS_COMPARED = 200
 
@@ -63,15 +63,21 @@ def _counts_rows(table: Table, name: str) -> bool:
     """Whether a bare `id` only numbers the rows of this export, or of the one it is a part of."""
     if not v.matches(name, v.BARE_ID):
         return False
-    first_rows = table.collect(lambda rows: rows.select(name).head(_ROWS_COMPARED))
-    for column in (first_rows[name], table.sample[name]):
-        numbers = as_text(column).str.strip_chars().drop_nulls().cast(pl.Int64, strict=False)
-        if numbers.is_empty() or numbers.has_nulls():
-            return False
-        # A few real ids may follow one another by chance, but real ids are long.
-        if (numbers.sort().diff() == 1).all() and (len(numbers) >= 10 or numbers[0] < 100_000):
-            return True
-    return False
+    numbers = as_text(table.sample[name]).str.strip_chars().drop_nulls().cast(pl.Int64, strict=False)
+    if numbers.is_empty() or numbers.has_nulls():
+        return False
+    follows = numbers.sort().diff() == 1
+    # A few real ids may follow one another by chance, but real ids are long.
+    if len(numbers) < 10:
+        return follows.all() and numbers[0] < 100_000
+    if follows.all():
+        return True
+    # The sample of a large table has gaps, which its first rows do not.
+    if ROW not in table.sample.columns and follows.sum() < 0.1 * len(numbers):
+        return False
+    first = table.collect(lambda rows: rows.select(name).head(_ROWS_COMPARED)).to_series()
+    steps = as_text(first).cast(pl.Int64, strict=False).diff().drop_nulls()
+    return len(steps) > 0 and (steps == 1).all()
 
 
 def _extends(sample: pl.DataFrame, name: str, case: str) -> bool:

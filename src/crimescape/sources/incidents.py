@@ -343,8 +343,9 @@ def tidy_ids(ids: pl.Series) -> pl.Series:
     if ids.str.ends_with(".0").sum() == ids.count():  # whole numbers that passed through floats
         ids = ids.str.strip_suffix(".0")
     # Long ids cannot be placeholders such as N/A, and there may be millions of them.
-    has_short = (ids.str.len_bytes() <= max(map(len, BLANKS))).any()
-    return ids.to_frame().select(clean_text(pl.first())).to_series() if has_short else ids
+    short = (ids.str.len_bytes() <= max(map(len, BLANKS))).arg_true()
+    blank = short.filter(ids.gather(short).str.to_lowercase().is_in(BLANKS))
+    return ids.scatter(blank, None) if len(blank) else ids
 
 
 def _passing(

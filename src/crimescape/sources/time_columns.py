@@ -76,7 +76,7 @@ def choose_time(sample: pl.DataFrame, moment: Kind, source: str = "") -> TimeCol
         for n, detail in dates.items()
     }
     best = max(merit, key=merit.__getitem__)
-    rivals = [n for n in merit if merit[n] == merit[best] and _agreement(sample, n, best) < 0.9]
+    rivals = [n for n in merit if n != best and merit[n] == merit[best] and _agreement(sample, n, best) < 0.9]
     if rivals and moment == "time":
         raise AmbiguousInputError(
             f"{source}: either {best!r} or {rivals[0]!r} could be when incidents happened. "
