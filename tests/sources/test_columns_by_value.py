@@ -5,7 +5,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 import xlsxwriter
-from helpers import CLEAN
+from helpers import CLEAN, incidents
 
 from crimescape import AmbiguousInputError, InputError
 from crimescape.sources.incidents import Reading, read_incidents
@@ -46,6 +46,8 @@ def test_a_date_takes_its_own_clock(names):
         {"date": ["20240315T090000"]},
         {"date": ["03/15/2024 0900"]},
         {"date": ["15.3.2024 9.00"]},
+        {"date": ["03/15/2024 09:00 - 03/16/2024 10:00"]},
+        {"Year": [2024], "Month": [3], "Reported": ["2024-03-15 09:00"]},
         {"Report Date": ["2024-03-15"], "Time": ["9:00 AM"]},
         {"date": ["2024-03-15"], "klo": ["09:00"]},
         {"received": ["2024-03-15 09:00"], "dispatch_time": ["2024-03-15 09:07"]},
@@ -82,11 +84,10 @@ def test_one_fixed_hour_in_utc_means_dates(stamps, zone):
 
 
 def test_a_lone_utc_midnight_from_a_source_with_times_is_an_instant(ingest):
-    usual = pl.DataFrame({"date": [f"2024-07-01T03:{minute}:00Z" for minute in (10, 20, 30)]})
-    ingest(usual, timezone="America/Chicago")
-    assert ingest(pl.DataFrame({"date": ["2024-07-03T00:00:00Z"]})).first == datetime(
-        2024, 7, 2, 19
-    )
+    usual = [(f"A{minute}", f"2024-07-01T03:{minute}:00Z", "Theft") for minute in (10, 20, 30)]
+    ingest(incidents(*usual), timezone="America/Chicago")
+    lone = incidents(("B", "2024-07-03T00:00:00Z", "Theft"))
+    assert ingest(lone).first == datetime(2024, 7, 2, 19)
 
 
 @pytest.mark.parametrize(
@@ -124,6 +125,13 @@ def test_a_placeholder_is_no_position(filler):
         {"date": ["2024-03-01"], "lon": [filler, filler, -73.6], "lat": [filler] * 2 + [45.5]}
     )
     assert batch.rows["lon"].to_list()[:3] == [None, None, -73.6]
+
+
+@pytest.mark.parametrize("header", ["", "coord1,coord2,date\n"])
+@pytest.mark.parametrize("row", ["-3.1901,55.9511", "55.9511,-3.1901"])
+def test_unnamed_degrees_are_read_the_way_round_that_is_on_land(header, row, ingest, write, stored):
+    ingest(write(f"{header}{row},2024-03-01\n"))
+    assert stored().select("lon", "lat").row(0) == (-3.1901, 55.9511)
 
 
 def test_what_was_not_found_is_said_with_its_option(ingest, write):

@@ -50,6 +50,12 @@ def test_other_languages_and_excel_serials(text):
     )
 
 
+@pytest.mark.parametrize("odd", ["2024-3-5 9:30", "2024-03-05 9:30 AM", "5 March 2024 09:30"])
+def test_one_odd_spelling_among_many_alike(odd):
+    stamps = read_stamps(pl.Series(["2024-03-01 14:33", odd] + ["2024-03-01 14:33"] * 2000), "mdy")
+    assert stamps.select("day", "seconds").row(1) == (date(2024, 3, 5), 34200)
+
+
 def dated(*texts):
     return incidents(*[(text, "Theft") for text in texts], columns=("date", "category"))
 

@@ -109,7 +109,7 @@ def _times(table: Table, named: Mapping[str, str]) -> dict[Moment, TimeColumns]:
         if found:
             times[moment] = found
     if ("time" not in named or "time" not in times) and (other := stand_in(table.sample, times)):
-        lack = "mostly leaves blank" if "time" in times else "does not say"
+        lack = "seldom gives the day" if "time" in times else "does not say"
         is_report = "reported" in times and other.names[0] == times["reported"].names[0]
         used = "the report time" if is_report else repr(other.names[0])
         table.notes.append(f"{table.name} {lack} when incidents happened, so {used} is used.")
@@ -159,9 +159,12 @@ def choose_label(sample: pl.DataFrame, names: Sequence[str], role: str) -> str |
     values = {name: as_text(sample[name]).drop_nulls() for name in ranked}
     fitting = [name for name in ranked if len(values[name]) and fits(values[name])]
 
-    def demerit(name: str) -> tuple[bool, int | None, bool]:
+    def demerit(name: str) -> tuple[bool, bool, int | None, bool]:
         """A full column serves better than a patchy one, and an area's name than its code."""
+        has_no_streets = role == "street" and not values[name].str.contains(
+            v.STREET_WORDS
+        ).sum() > 0.2 * len(values[name])
         is_code = role == "area" and not is_wording(values[name])
-        return len(values[name]) < len(sample) / 2, v.rank(name, patterns), is_code
+        return len(values[name]) < len(sample) / 2, has_no_streets, v.rank(name, patterns), is_code
 
     return min(fitting, key=demerit, default=None)

@@ -108,7 +108,7 @@ def _day_from(numbers: list[str], order: DateOrder) -> Day | None:
 
 
 def parse_clock(text: str) -> Clock | None:
-    match = _CLOCK.fullmatch(text.strip().lower())
+    match = _CLOCK.fullmatch(text.partition(" - ")[0].strip().lower())  # the start of a span
     if match is None:
         return None
     hour, minute, second = (int(match[part] or 0) for part in ("hour", "minute", "second"))
@@ -141,6 +141,14 @@ def split_stamps(values: pl.Series) -> tuple[pl.Series, pl.Series]:
         day, clock = found.collect(engine="streaming").get_columns()
         return day, clock
 
+    # A machine writes the clock at one place in every row, which spares searching each.
+    cuts = as_text(values.gather_every(len(values) // 1000 + 1)).drop_nulls().str.find(_CLOCK_START)
+    if len(values) > 1000 and cuts.unique().to_list() == [len("2024-03-15")]:
+        day, clock = halves(pl.lit(cuts[0]))
+        days, clocks = (half.unique().drop_nulls().cast(pl.String) for half in (day, clock))
+        is_whole_day = days.str.contains(r"^(\d{4}\D\d\d\D\d\d|\d\d\D\d\d\D\d{4})$")
+        if is_whole_day.all() and clocks.str.contains(r"^\d\d:\d\d").all():
+            return day, clock
     day, clock = halves(text.str.find(_CLOCK_START))
     if all(each.isascii() for each in day.unique().drop_nulls()):
         return day, clock

@@ -7,6 +7,7 @@ from importlib import resources
 
 import numpy as np
 
+from crimescape.arrays import Floats
 from crimescape.geo.projection import distance_between
 
 NEAR = 30_000.0  # metres
@@ -26,16 +27,27 @@ def _towns() -> list[tuple[bytes, ...]]:
     return _TOWN.findall(_data("cities15000.json"))
 
 
+def _distances(lon: float, lat: float) -> Floats:
+    """Metres to each town, well enough to compare them."""
+    lats, lons = (np.array([float(town[i]) for town in _towns()]) for i in (1, 2))
+    east = ((lons - lon + 180) % 360 - 180) * np.cos(np.radians(lat))
+    metres: Floats = 111_000 * np.hypot(east, lats - lat)
+    return metres
+
+
+def is_near_a_town(lon: float, lat: float) -> bool:
+    return bool(_distances(lon, lat).min() <= NEAR)
+
+
 def whereabouts(lon: float, lat: float) -> str:
     """Such as `near Vancouver, Canada`. A city is preferred to its own suburbs."""
-    towns = _towns()
-    lats, lons, people = (np.array([float(town[i]) for town in towns]) for i in (1, 2, 4))
-    east = ((lons - lon + 180) % 360 - 180) * np.cos(np.radians(lat))
-    km = 111 * np.hypot(east, lats - lat)
-    pull = (people + 1) / (km + 3) ** 2 * (km <= NEAR / 1000)
-    best = int(pull.argmax() if pull.any() else km.argmin())
-    name, _, _, code, _ = towns[best]
+    towns, metres = _towns(), _distances(lon, lat)
+    near = np.flatnonzero(metres <= NEAR).tolist()
+    best = max(
+        near, key=lambda i: int(towns[i][4]) / (metres[i] + 3000) ** 2, default=metres.argmin()
+    )
+    name, town_lat, town_lon, code, _ = towns[best]
     country = json.loads(_data("countries.json"))[code.decode()]["name"].strip()
-    metres = distance_between((lon, lat), (lons[best], lats[best]))
-    how_far = "near" if pull.any() else f"{metres / 1000:,.0f} km from"
+    apart = distance_between((lon, lat), (float(town_lon), float(town_lat)))
+    how_far = "near" if near else f"{apart / 1000:,.0f} km from"
     return f"{how_far} {json.loads(name)}, {country}"

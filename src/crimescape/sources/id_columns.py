@@ -63,7 +63,9 @@ def _counts_rows(table: Table, name: str) -> bool:
     """Whether a bare `id` only numbers the rows of this export, or of the one it is a part of."""
     if not v.matches(name, v.BARE_ID):
         return False
-    numbers = as_text(table.sample[name]).str.strip_chars().drop_nulls().cast(pl.Int64, strict=False)
+    numbers = (
+        as_text(table.sample[name]).str.strip_chars().drop_nulls().cast(pl.Int64, strict=False)
+    )
     if numbers.is_empty() or numbers.has_nulls():
         return False
     follows = numbers.sort().diff() == 1

@@ -16,7 +16,9 @@ def choose_offence(sample: pl.DataFrame, names: Sequence[str]) -> str | None:
     labels = [name for name in names if _could_name_offences(values[name])]
     speaks = {name: _share(values[name], v.OFFENCE_WORDS) for name in labels}
     # What a caller first said comes after what the police found.
-    named = sorted(v.ranked(labels, v.CATEGORY), key=lambda name: v.matches(name, "initial|orig"))
+    named = sorted(
+        v.ranked(labels, v.CATEGORY), key=lambda name: v.matches(name, "initial|orig|call")
+    )
     plain = [name for name in names if v.rank(name, v.CATEGORY) == 0]  # codes count under these
     unnamed = sorted(
         (name for name in labels if name not in named and speaks[name] >= 0.4),

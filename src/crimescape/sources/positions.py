@@ -9,6 +9,7 @@ from crimescape.arrays import Bools, Floats
 from crimescape.errors import AmbiguousInputError, InputError
 from crimescape.geo.projection import LON_LAT, is_meant_for, parse_crs, project
 from crimescape.sources import vocabulary as v
+from crimescape.sources.gazetteer import is_near_a_town
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.tables import SHAPE_X, SHAPE_Y, Table, as_text
 
@@ -50,7 +51,7 @@ def choose_position(table: Table) -> PositionColumns | None:
     ]
     if not pairs:
         _refuse_half_a_position(table, names)
-        return None if table.has_header else _by_values(table)
+        return _by_values(table, names)
     filled = {pair: _coordinates(sample, pair)[0] for pair in pairs}
     counts = {pair: np.count_nonzero(np.isfinite(x)) for pair, x in filled.items()}
     usable = [pair for pair in pairs if counts[pair] >= 0.5 * max(counts.values())]
@@ -71,26 +72,34 @@ def _refuse_half_a_position(table: Table, names: list[str]) -> None:
             )
 
 
-def _by_values(table: Table) -> PositionColumns | None:
-    """With no names, two columns of fine decimals are degrees, if only one can be latitude."""
+def _by_values(table: Table, names: list[str]) -> PositionColumns | None:
+    """Two columns of fine decimals are degrees, if only one way round puts them near a town."""
+    sample = table.sample
     fine = [
         name
-        for name in table.columns
-        if as_text(table.sample[name]).str.contains(r"^-?\d{1,3}[.,]\d{4,}$").sum()
-        > len(table.sample) / 2
+        for name in names
+        if as_text(sample[name]).str.contains(r"^-?\d{1,3}[.,]\d{3,}$").sum() > len(sample) / 2
     ]
     if len(fine) != 2:
         return None
-    beyond_the_poles = [
-        (read_numbers(table.sample[n], small=True)[0].abs() > 90).sum() > len(table.sample) / 2
-        for n in fine
-    ]
-    if sum(beyond_the_poles) != 1:
+    numbers = [column.to_numpy() for column in read_numbers(*sample[fine], small=True)]
+    spread = max(_middle(np.abs(axis - _middle(axis))) for axis in numbers)
+    if table.has_header and spread > 0.3:  # wider than a city, so more likely rates or scores
+        return None
+    first, second = map(_middle, numbers)
+    readings = {
+        PositionColumns(*fine): (first, second),
+        PositionColumns(*fine[::-1]): (second, first),
+    }
+    possible = [columns for columns, (_, lat) in readings.items() if abs(lat) <= 90]
+    if table.has_header or len(possible) > 1:
+        possible = [columns for columns in possible if is_near_a_town(*readings[columns])]
+    if len(possible) != 1 and not table.has_header:
         raise AmbiguousInputError(
             f"{table.name} has no header, and either column {fine[0]} or {fine[1]} could be the "
             "longitude. Give their numbers with --x-column and --y-column."
         )
-    return PositionColumns(*(fine if beyond_the_poles[0] else fine[::-1]))
+    return possible[0] if len(possible) == 1 else None
 
 
 def _coordinates(rows: pl.DataFrame, columns: PositionColumns) -> tuple[Floats, Floats]:

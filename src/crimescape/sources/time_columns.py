@@ -76,7 +76,11 @@ def choose_time(sample: pl.DataFrame, moment: Kind, source: str = "") -> TimeCol
         for n, detail in dates.items()
     }
     best = max(merit, key=merit.__getitem__)
-    rivals = [n for n in merit if n != best and merit[n] == merit[best] and _agreement(sample, n, best) < 0.9]
+    rivals = [
+        n
+        for n in merit
+        if n != best and merit[n] == merit[best] and _agreement(sample, n, best) < 0.9
+    ]
     if rivals and moment == "time":
         raise AmbiguousInputError(
             f"{source}: either {best!r} or {rivals[0]!r} could be when incidents happened. "
@@ -85,7 +89,12 @@ def choose_time(sample: pl.DataFrame, moment: Kind, source: str = "") -> TimeCol
     if dates[best] != 2:
         return TimeColumns(best)
     chosen = _with_clock(sample, names, TimeColumns(best))
-    if chosen.clock or (_best_reading(sample[best])["seconds"] > 0).any():
+    written = _best_reading(sample[best])["seconds"]
+    if chosen.clock and (written > 0).any() and len(sample) < 10:
+        # A few times on the hour look like dates, but a clock that repeats them adds nothing.
+        repeats = (read_time_of_day(sample[chosen.clock], hours=True) == written).all()
+        return TimeColumns(best) if repeats else chosen
+    if chosen.clock or (written > 0).any():
         return chosen
     timed = (n for n in dates if dates[n] == 3 and merit[n][0] and _same_moment(sample, n, best))
     return next(map(TimeColumns, timed), chosen)
@@ -97,13 +106,16 @@ def stand_in(sample: pl.DataFrame, found: Mapping[Moment, TimeColumns]) -> TimeC
     def filled(columns: TimeColumns | None) -> int:
         return sample[columns.names[0]].count() if columns else -1
 
-    happened = filled(found.get("time"))
+    time = found.get("time")
+    # A bare year and month beside a report date are usually that date's own.
+    is_period = time and time.month and not time.day and not _strength(time.month)[1]
+    happened = 0 if is_period else filled(time)
     if happened >= len(sample) / 2 or (happened > 0 and len(sample) < 20):
         return None
     others = [each for each in (found.get("reported"), choose_time(sample, "responded")) if each]
     fullest = max(map(filled, others), default=0)
     other = next((each for each in others if filled(each) >= fullest / 2), None)
-    if other is None or filled(other) <= 2 * happened:
+    if other is None or filled(other) <= 2 * happened or (is_period and not other.date):
         return None
     if other.date and not other.clock and _detail(sample[other.date]) == 2:
         return _with_clock(sample, [n for n in sample.columns if not _stem(n)], other)

@@ -47,10 +47,10 @@ PERSONAL = (
 
 DATE = (
     r"date|\bdat\b|\bdte?\b|dttm|time|stamp|datum|fecha|\bdata|when|\bday\b|month|zeit|occur"
-    r"|jour|\bdato\b|tarih|tanggal|\bfec\b"
+    r"|jour|\bdato\b|tarih|tanggal|\bfec\b|дата|日期|年月日"
 )
-HOUR = r"hour|\bhr\b|stunde|\buur\b|\bh?ora\b|heure|franja"
-CLOCK = rf"time|\btm\b|hora|zeit|tijd|\borario|\btid\b|klock|godzina|\bsaat|{HOUR}"
+HOUR = r"hour|\bhr\b|stunde|\buur\b|\bh?ora\b|heure|franja|時段|発生時"
+CLOCK = rf"time|\btm\b|hora|zeit|tijd|\borario|\btid\b|klock|godzina|\bsaat|время|{HOUR}"
 NOT_A_CLOCK = r"zone|elapsed|respon|duration|hours|travel|delay|total|spent"
 MINUTE = r"minut|\bmin\b"
 YEAR = r"year|\byr\b|\bano\b|\banio\b|annee|jahr|\banno\b|jaar"
@@ -60,11 +60,12 @@ WEEKDAY = r"week|\bdow\b|semana|semaine|wochentag"
 
 REPORTED = (
     r"report|\brptd?\b|\brep\b|receiv|creat|enter|\bentry|record|angelegt|meld|anzeige|denuncia"
-    r"|registr|comunica|declar|signal|plainte|rapport|aangifte|\bbo\b|notifi|logged"
+    r"|registr|comunica|declar|signal|plainte|rapport|aangifte|\brept\b|notifi|logged"
 )
 ENDED = (
     r"\b(to|end|ende|bis|fin|fim|fine|final|eind|until|thru|through|last|latest|hasta|poss)\b"
     r"|^end|\bend(ing|ed)|end$|^to(date|time)|(date|time)to$|(date|time|year|month|day) ?2\b"
+    r"|終期"
 )
 # When police acted on a call, which stands in only for want of anything earlier.
 RESPONDED = (r"dispatch", r"arriv|scene|en ?route", r"clear|clos")
@@ -94,7 +95,7 @@ CATEGORY = (
     rf"primary ?type|{_OFFENCE} ?(type|cat(egory)?\b)|^category$|(incident|event) ?(type|category)",
     rf"^{_OFFENCE}$|{_OFFENCE}.*(desc|name|text|group)|(type|tipo|art).*{_OFFENCE}",
     rf"^(type|tipo|categor\w+|kategorie|nature\w*|rubrica|mci)$|{_OFFENCE}|call ?type"
-    r"|natureza|conducta|modalidad|type ?(text|desc)",
+    r"|natureza|conducta|modalidad|type ?(text|desc)|罪名|案類",
     r"categor|kategorie|classification|\bnature|problem|\bcharge|general code|case type"
     r"|clearance (group|type|desc)",
     r"^(incident )?(descript\w*|descr?|descripcion|descricao|beschreibung)$",
@@ -119,7 +120,8 @@ OFFENCE_WORDS = (
 )
 NO_OFFENCE = (
     r"^((ucr )?(part|group|class|level|priority|tier) ?\w{1,3}( (crimes?|offen[cs]es?))?"
-    r"|(\w+ )?(felony|misdemeanou?r)|violation|infraction|(crimes? against )?(persons?|property"
+    r"|(\w+ )?(felony|misdemeanou?r)|violation|infraction|((crime|offen[cs]e)s? against (the )?)?"
+    r"(persons?|property"
     r"|society)|(non.?)?(violent|index|criminal)|yes|no|true|false|unk(nown)?|other|not coded"
     r"|not.a.crime|completed|attempted|point|feature)$"
 )
@@ -142,7 +144,8 @@ _YEARLY = r"( w(ith)? year)?$"
 _CASE_WORD = (
     r"^(complaint|ccn|case|incident|ref|reference|folio|aktenzeichen|vorgangsnummer|expediente"
     r"|(evt )?rin|urn|num(ero)? (bo|boletim)|(numero|nro|no) (de |d |da |do )?(caso|dossier"
-    r"|ocorrencia|denuncia|expediente|carpeta|evenement|plainte|parte)|zaaknummer)$"
+    r"|ocorrencia|denuncia|expediente|carpeta|evenement|plainte|parte)|zaaknummer"
+    r"|(cc|cr|rd|control) ?(number|no|nbr)|ccr|compnos|\w+pd item)$"
 )
 BARE_ID = r"^((row|record|unique) ?)?id$"
 # From the surest id of one offence to the number of a case, which may have several.
@@ -178,7 +181,11 @@ MAYBE_COUNT = r"^(offen[cs]es|crimes|incidents|delitos|hechos|casos|ocorrencias|
 ADDRESS = (
     r"^(street|street ?name|hundred ?block|block|block ?address|rue|calle|strasse|logradouro)$",
     r"^(incident |street )?(address|location)$|adresse|direccion|endereco|intersection",
-    r"street$|address",
+    r"street$|address|\baddr\b|location block|block location|incidentlocation|^calle\b|^straat",
+)
+STREET_WORDS = (  # for values
+    r"(?i)\b(st|street|ave?|avenue|rd|road|dr|blvd|ln|lane|way|hwy|block|rue|rua|calle|via)\b"
+    r"|stra(ss|ß|at)"
 )
 
 _ALL = "|".join([
