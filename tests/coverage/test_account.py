@@ -173,3 +173,17 @@ def test_real_records_lose_no_place_and_no_area(load, source):
     assert coverage.positions.fallback_points.is_empty()
     assert (coverage.positions.centres, coverage.missing_areas()) == (0, [])
     assert np.array_equal(coverage.dates_with(positions=True).covered, coverage.dates.covered)
+
+
+def test_an_area_that_starts_after_gaps_in_all_the_records_is_not_seasonal(town, load):
+    rows = town(1095).filter(DATE.dt.month() != 8, (DISTRICT != "NW") | (DATE.dt.year() == 2025))
+    assert [gap.area for gap in View(load(rows)).coverage.missing_areas()] == ["NW"]
+
+
+def test_an_area_without_positions_has_a_gap_on_maps_only(town, load):
+    rows = moved(town(), (DISTRICT == "NW") & (DATE >= JULY), lon=None, lat=None)
+    coverage = View(load(rows)).coverage
+    assert coverage.missing_areas() == []
+    assert [(gap.area, gap.unlocated) for gap in coverage.on_a_map.missing_areas()] == [
+        ("NW", True)
+    ]

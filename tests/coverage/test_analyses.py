@@ -154,7 +154,8 @@ def test_a_twelve_hour_clock_gives_no_hours(town, load):
 
 
 def test_counts_that_are_all_zero(town, load, dashboard):
-    folder = load(town(60).with_columns(count=0))
+    rows = town(60).with_columns(count=(pl.int_range(pl.len()) == 0).cast(pl.Int32))
+    crimescape.forget_incidents(workspace=(folder := load(rows)), ids=[rows["id"][0]])
     with pytest.raises(TooLittleDataError, match="count of zero"):
         crimescape.forecast_hotspots(workspace=folder)
     assert "count of zero" in dashboard(folder).view(Filter())["lacking"][0]

@@ -17,7 +17,7 @@ from crimescape.reports import coverage as said
 from crimescape.reports.counts import count_page, like_for_like, not_compared
 from crimescape.sources.files import PathLike
 from crimescape.sources.times import parse_date
-from crimescape.workspace.coverage import Period
+from crimescape.workspace.coverage import Coverage, Period
 from crimescape.workspace.layers import layer_names
 from crimescape.workspace.spans import Span, period_before
 from crimescape.workspace.view import ALL, View
@@ -62,6 +62,7 @@ def count_incidents(
         if key == "area" or key in layer_names(view.store, PREFIX)
     }
     needs = {"positions": filters.need_positions(view), "hours": filters.shift.has_hours}
+    coverage = coverage.on_a_map if needs["positions"] else coverage
     dates, periods = coverage.dates_with(**needs), {"count": (first, last)}
     earlier: dict[str, Period] = {}
     if dates.spans(first, last):
@@ -69,22 +70,24 @@ def count_incidents(
         if last <= (year := _YEARS[coverage.resolution]).after(first):
             earlier["last_year"] = year.after(first, -1), year.after(last, -1)
         periods |= {name: each for name, each in earlier.items() if dates.spans(*each)}
-    rows = _labelled(view, filters, keys, zones, periods)
+    rows = _labelled(view, coverage, filters, keys, zones, periods)
     # The total needs less of the records than its parts by hour or by polygon do.
     part_needs = {
         "positions": needs["positions"]
         or any(each and each.by_position for each in zones.values()),
         "hours": needs["hours"] or "hour" in keys,
     }
-    table = _tally(view, rows, keys, periods, part_needs)
+    table = _tally(coverage, rows, keys, periods, part_needs)
     warnings = said.missing(coverage, (first, last), **part_needs)
     for name in sorted(earlier.keys() - periods.keys()):
         if why := said.missing(coverage, earlier[name], **needs):
             warnings.append(f"{' '.join(why)} {not_compared(name, earlier[name])}")
-    warnings += _warnings(view, filters, rows, periods, dated=bool(start or end))
+    warnings += _warnings(coverage, filters, rows, periods, dated=bool(start or end))
+    if needs["hours"]:
+        warnings += said.untimed(_untimed(view, filters, (first, last)))
     settings = {"from": first, "to": last, "by": keys, "filters": filters.describe()}
     page = count_page(table, keys, periods, filters.describe(), warnings)
-    page = replace(page, lead=[*page.lead, *_without_uneven_areas(view, rows, periods, table)])
+    page = replace(page, lead=[*page.lead, *_without_uneven_areas(coverage, rows, periods, table)])
     return Result(page, run_record("count", view, settings, defaults.SEED), {"counts": table}).save(
         out
     )
@@ -112,16 +115,19 @@ def _period(
 
 
 def _warnings(
-    view: View, filters: RowFilters, rows: pl.DataFrame, periods: dict[str, Period], *, dated: bool
+    coverage: Coverage,
+    filters: RowFilters,
+    rows: pl.DataFrame,
+    periods: dict[str, Period],
+    *,
+    dated: bool,
 ) -> list[str]:
-    (first, last), whole = periods["count"], view.coverage.dates
-    gaps = view.coverage.missing_areas(*periods.values())
+    (first, last), whole = periods["count"], coverage.dates
+    gaps = coverage.missing_areas(*periods.values())
     if gaps and filters.describe() and len(rows):
         present = set(rows["area"].unique())
         gaps = [gap for gap in gaps if gap.area in present]
     warnings = said.area_gaps(gaps, whole)
-    if filters.shift.has_hours:
-        warnings += said.untimed(_untimed(view, filters, (first, last)))
     if dated and (first < whole.start or last > whole.end):
         warnings.append(
             f"Complete records run from {whole.start} up to {whole.end}, so these dates are not "
@@ -144,14 +150,14 @@ def _untimed(view: View, filters: RowFilters, period: Period) -> int:
 
 
 def _without_uneven_areas(
-    view: View, rows: pl.DataFrame, periods: dict[str, Period], table: pl.DataFrame
+    coverage: Coverage, rows: pl.DataFrame, periods: dict[str, Period], table: pl.DataFrame
 ) -> list[str]:
     """For each comparison that an area's gap rules out, the one among the other areas."""
     sentences = []
     for name, period in periods.items():
         if table[name][0] is None:
             both = periods["count"], period
-            areas = sorted({g.area for g in view.coverage.uneven_areas(*both) if not g.renamed})
+            areas = sorted({g.area for g in coverage.uneven_areas(*both) if not g.renamed})
             others = rows.filter(~pl.col("area").is_in(areas).fill_null(False))
             now, then = (int(others.filter(_during(each))["count"].sum()) for each in both)
             sentences.append(like_for_like(name, period, areas, now, then))
@@ -160,6 +166,7 @@ def _without_uneven_areas(
 
 def _labelled(
     view: View,
+    coverage: Coverage,
     filters: RowFilters,
     keys: list[str],
     zoned: dict[str, Zones | None],
@@ -174,7 +181,7 @@ def _labelled(
             "--by takes area, a zone layer, category, a kept column, year, month, week, day, "
             "weekday or hour."
         )
-    kept = ["time", "count", *["area"] * bool(view.coverage.area_gaps)]
+    kept = ["time", "count", *["area"] * bool(coverage.area_gaps)]
     columns = [*kept, *stored.values(), *["area"] * bool(zoned), *"xy" * any(zoned.values())]
     columns += ["category", "precision"] * ("hour" in keys)
     wanted = view.entries().filter(pl.any_horizontal(map(_during, periods.values())))
@@ -187,13 +194,13 @@ def _labelled(
 
 
 def _tally(
-    view: View,
+    coverage: Coverage,
     rows: pl.DataFrame,
     keys: list[str],
     periods: dict[str, Period],
     part_needs: dict[str, bool],
 ) -> pl.DataFrame:
-    coverage, now, sums = view.coverage, periods["count"], {}
+    now, sums = periods["count"], {}
     for name, period in periods.items():
         sums[name] = pl.col("count").cast(pl.Int64).filter(_during(period)).sum()
         if name != "count" and any(

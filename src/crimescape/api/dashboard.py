@@ -196,7 +196,9 @@ class Dashboard:
         outlook, base = self._outlook(board, wanted), self._base_map(board)
         if isinstance(outlook, Outlook) and base:
             return current_boxes(board, wanted, outlook, base)
-        return {"state": "working"} if outlook is None else {"state": "none", "why": str(outlook)}
+        if outlook is None:
+            return {"state": "working"}
+        return {"state": "none", "why": figures.without_commands(str(outlook))}
 
     def compstat(self, wanted: Filter) -> Json:
         """The bulletin's table and alerts for these offences and hours, in one zone or all."""

@@ -59,7 +59,7 @@ def measure_effect(
     """
     require_between("--buffer", buffer, 0, 5000)
     view = View(workspace)
-    periods = _periods(view.coverage, start, end, before)
+    periods = _periods(view.coverage.on_a_map, start, end, before)
     with busy("Matching controls"):
         selection = Selection.of(view, category, where, periods[-1][1]).across(periods)
         places = _drawn(find_places(view, treated, "--treated"), "--treated")

@@ -102,7 +102,7 @@ class Selection:
             view.named_categories(as_list(category)),
             as_list(where),
             day,
-            view.coverage.before(day),
+            view.coverage.before(day).on_a_map if by_position else view.coverage.before(day),
             layer,
             warnings,
             weight and view.column(weight, "--weight"),

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date
 
 from crimescape.reports import phrases
 from crimescape.workspace.coverage import AreaGap, Coverage, Dates, Period
@@ -19,25 +20,27 @@ def areas(names: Sequence[str]) -> str:
     return phrases.some([f"area {name}" if name.isdecimal() else name for name in names])
 
 
-def lacking(dates: Dates, usable: Dates, period: Period | None = None) -> list[Period]:
-    """The stretches of `dates`, within any `period`, that are not `usable`."""
-    flags = dates.covered & ~usable.on(dates.days)
-    return dates.periods(flags & dates.during(*period) if period else flags)
+def lacking(dates: Dates, usable: Dates) -> list[Period]:
+    """The stretches of `dates` that are not `usable`."""
+    return dates.periods(dates.covered & ~usable.on(dates.days))
 
 
 def area_gaps(gaps: Sequence[AreaGap], dates: Dates) -> list[str]:
     """A sentence for each set of areas that share a gap, the largest first."""
-    together: dict[Period, list[str]] = defaultdict(list)
+    together: dict[tuple[date, date, bool], list[str]] = defaultdict(list)
     for gap in sorted(gaps, key=lambda gap: -gap.rate):
-        together[gap.start, gap.end].append(gap.area)
+        together[gap.start, gap.end, gap.unlocated].append(gap.area)
 
-    def when(start_and_end: Period) -> str:
-        start, end = start_and_end
+    def when(start: date, end: date) -> str:
         if end >= dates.end:
             return f"from {start} on"
         return f"before {end}" if start <= dates.start else f"from {start} up to {end}"
 
-    said = [f"There are no records for {areas(n)} {when(each)}." for each, n in together.items()]
+    said = [
+        f"There are no {'positions' if unlocated else 'records'} for {areas(names)} "
+        f"{when(start, end)}."
+        for (start, end, unlocated), names in together.items()
+    ]
     return said[:MOST_NAMED]
 
 
@@ -45,14 +48,19 @@ def missing(
     coverage: Coverage, period: Period, *, positions: bool = False, hours: bool = False
 ) -> list[str]:
     """What the records lack in this period, of the things that a count needs."""
-    dates, said = coverage.dates, []
-    if gaps := dates.periods(~dates.covered & dates.during(*period)):
-        said.append(f"Records are missing from {spans(gaps)}.")
-    if positions and (gaps := lacking(dates, coverage.dates_with(positions=True), period)):
-        said.append(f"Most incidents have no position from {spans(gaps)}.")
-    if hours and (gaps := lacking(dates, coverage.dates_with(hours=True), period)):
-        said.append(f"Most incidents have no usable time of day from {spans(gaps)}.")
-    return said
+    dates = coverage.dates
+    kinds = {
+        "Records are missing": dates.gaps(),
+        "Most incidents have no position": lacking(dates, coverage.dates_with(positions=positions)),
+        "Most incidents have no usable time of day": lacking(
+            dates, coverage.dates_with(hours=hours)
+        ),
+    }
+    return [
+        f"{what} from {spans(within)}."
+        for what, gaps in kinds.items()
+        if (within := [gap for gap in gaps if gap[0] < period[1] and period[0] < gap[1]])
+    ]
 
 
 def untimed(incidents: int) -> list[str]:

@@ -33,8 +33,15 @@ def trend_chart(trend: pl.DataFrame, height: int = 230) -> Figure:
         "customdata": notes,
         "hovertemplate": "%{y:,}%{customdata}<extra></extra>",
     }
+    # With a bar or two, a date axis would count the hours between them.
+    is_monthly = bool((trend["period"].dt.day() == 1).all())
+    axis = {"tickformat": "%b %Y" if is_monthly else "%-d %b", "tickvals": trace["x"]}
     return chart(
-        [trace], "Incidents over time", height=height, margin={"l": 10, "r": 10, "t": 8, "b": 10}
+        [trace],
+        "Incidents over time",
+        height=height,
+        margin={"l": 10, "r": 10, "t": 8, "b": 10},
+        xaxis=axis if len(trend) <= 5 else {},
     )
 
 
@@ -70,6 +77,8 @@ def lacking(coverage: Coverage, tallies: Tallies, *, hours: bool) -> list[str]:
             coverage, (start, end), positions=bool(coverage.positions.located), hours=hours
         ),
         *said.area_gaps(gaps, dates),
+        *["The trend's pale bars lack those records."]
+        * bool(gaps and not tallies.trend["complete"].all()),
         *said.untimed(tallies.untimed),
     ]
 
@@ -81,6 +90,12 @@ def map_note(coverage: Coverage, unlocated: int) -> str:
         return ""
     note = f"{unlocated:,} of these incidents are not on the map."
     return " ".join([note, *(f"In all the records, {s}" for s in said.fallback_points(coverage))])
+
+
+def without_commands(message: str) -> str:
+    """An error, less the last sentence if that only tells what to type in a terminal."""
+    cause, _, advice = message.rpartition(". ")
+    return f"{cause}." if cause and "--" in advice else message
 
 
 def moment(time: datetime, precision: str) -> str:

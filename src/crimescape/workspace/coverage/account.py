@@ -1,6 +1,6 @@
 """The account that every analysis asks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
 
@@ -33,6 +33,7 @@ class Coverage:
     totals: pl.DataFrame
     limit: date | None = None
     judged: Positions | None = None
+    for_map: bool = False
     _earlier: dict[date, "Coverage"] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -126,7 +127,20 @@ class Coverage:
 
     @cached_property
     def area_gaps(self) -> list[AreaGap]:
-        return find_area_gaps(self.totals, self.dates, self.positions)
+        gaps = find_area_gaps(self.totals, self.dates, self.positions)
+        if not self.for_map or self.totals["located"].sum() == self.totals["incidents"].sum():
+            return gaps
+        located, whole = self.totals.with_columns(incidents="located"), {gap.area for gap in gaps}
+        return gaps + [
+            replace(gap, unlocated=True)
+            for gap in find_area_gaps(located, self.dates_with(positions=True), self.positions)
+            if gap.area not in whole and not gap.renamed
+        ]
+
+    @cached_property
+    def on_a_map(self) -> "Coverage":
+        """The same, except that an area also has a gap where only its positions are missing."""
+        return replace(self, judged=self.positions, for_map=True, _earlier={})
 
     def missing_areas(self, *periods: Period) -> list[AreaGap]:
         """The gaps that leave a total short at some time in these periods."""
@@ -209,8 +223,8 @@ class Coverage:
         if centres := self.positions.centres:
             raise TooLittleDataError(
                 f"The positions are the centres of areas, not places: the incidents all lie on "
-                f"{centres:,} points. Use `count --by area`, `bulletin` or `trends`, or import the "
-                "incidents' own coordinates."
+                f"{centres:,} points. Import the incidents' own coordinates to map them. For "
+                "counts by area, use `count --by area`, `bulletin` or `trends`."
             )
 
     def require_current(self, *, hours: bool = False) -> None:
@@ -220,8 +234,8 @@ class Coverage:
         if len(dates.covered) and (self.dates.end - dates.end).days > LONGEST_LAG:
             raise TooLittleDataError(
                 f"The records from {dates.end} on have no {what}, or too few, so they cannot show "
-                f"what is happening now. Give --as-of {dates.end}, or import them again with "
-                f"their {what}."
+                f"what is happening now. Import them again with their {what}. For the time "
+                f"before that, give --as-of {dates.end}."
             )
 
     # Times of day

@@ -26,6 +26,7 @@ class AreaGap:
     """An area has no records from `start` up to `end`. It usually has `rate` incidents a day.
 
     If it is `renamed`, its incidents are on record under another name, so totals lack nothing.
+    If it is `unlocated`, they are on record, and only their positions are missing.
     """
 
     area: str
@@ -33,6 +34,7 @@ class AreaGap:
     end: date
     rate: float
     renamed: bool
+    unlocated: bool = False
 
     def overlaps(self, start: date, end: date) -> bool:
         return self.start < end and start < self.end
@@ -129,7 +131,7 @@ def _is_seasonal(silent: Bools, known: Bools, year: int) -> bool:
     """It falls silent at the same time of each year, and reports in between."""
     pairs = known[year:] & known[:-year] & (silent[year:] | silent[:-year])
     both = (silent[year:] & silent[:-year])[pairs]
-    return len(runs_of(silent)) > 1 and len(both) > 0 and bool(both.mean() > 0.7)
+    return len(runs_of(silent[known])) > 1 and len(both) > 0 and bool(both.mean() > 0.7)
 
 
 def _is_renamed(
@@ -147,7 +149,8 @@ def _is_renamed(
     days = rows["day"].to_physical().to_numpy()
     inside, outside = (Dates("day", dates.first, mask).on(days) for mask in (during, otherwise))
     own = rows["area"].is_in(areas).fill_null(False).to_numpy() & outside
-    if own.sum() < 10 or inside.sum() < 10:  # with no ground to look at, the total must hold up
+    if own.sum() < 10 or inside.sum() < 10 or positions.centres:
+        # With no ground to look at, the total must hold up.
         return bool(daily[otherwise].mean() - daily[during].mean() < 0.5 * rate)
     x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
     spread = np.hypot(*(np.subtract(*np.quantile(axis[own], [0.75, 0.25])) for axis in (x, y)))

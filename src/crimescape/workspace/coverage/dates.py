@@ -168,9 +168,9 @@ def _covered(counts: Floats, resolution: Resolution) -> tuple[Bools, Floats]:
         return np.ones(len(counts), bool), rates
     # The lower quartile by incident, so that a later rise does not turn early years into gaps.
     rate = float(np.quantile(rates, 0.25, weights=counts + 1e-9, method="inverted_cdf"))
-    covered = _at_rate(counts, rate, shortest)
+    covered = _with_lulls(counts, _at_rate(counts, rate, shortest), 4 * shortest)
     if quiet := _off_season_rate(counts, covered, rate, PER_YEAR[resolution]):
-        return _at_rate(counts, quiet, shortest), rates.clip(max=quiet)
+        return _at_rate(counts, quiet, shortest) | covered, rates.clip(max=quiet)
     return covered, rates
 
 
@@ -193,6 +193,17 @@ def _at_rate(counts: Floats, rate: float, shortest_gap: int) -> Bools:
         return np.ones(len(counts), bool)
     covered[: recorded[0]] = covered[recorded[-1] + 1 :] = False
     return np.asarray(covered)
+
+
+def _with_lulls(counts: Floats, covered: Bools, reach: int) -> Bools:
+    """A silence is no gap where the records on both sides of it are thin as well."""
+    covered = covered.copy()
+    for run in runs_of(~covered):
+        sides = counts[max(run.start - reach, 0) : run.start], counts[run.stop : run.stop + reach]
+        if all(map(len, sides)):
+            expected = max(side.mean() for side in sides) * (run.stop - run.start)
+            covered[run] = expected < 0.8 * EXPECTED_IN_A_GAP
+    return covered
 
 
 def _off_season_rate(counts: Floats, covered: Bools, rate: float, year: int) -> float | None:

@@ -88,6 +88,12 @@ class Positions:
         areas, rows = counts["area"].to_list(), counts["count"].to_numpy()
         if len(areas) < 2 or rows[0] >= 0.8 * rows.sum():
             return False
+        streets = here["street"].drop_nulls()
+        if (
+            len(areas) <= _MEETING
+            and streets.unique_counts().to_numpy().max(initial=0) > len(here) / 2
+        ):
+            return False  # one address, whose area is often miscoded
         near, sizes = set(self._around(point)["area"]), self._area_sizes
         is_far = np.array([area not in near and sizes.get(area, 0) > 2 for area in areas])
         if rows[is_far].sum() >= max(0.2 * rows.sum(), 4):
@@ -111,8 +117,9 @@ class Positions:
         if rows[_MEETING:].sum() < max(0.25 * rows.sum(), 4):
             return False
         # Where positions are rounded, every point stands for a few streets.
-        usual = self._around(point)["streets"].quantile(0.75) or 0
-        return len(rows) >= max(_MEETING + 2, 3 * usual)
+        around = self._around(point)["streets"].to_numpy()
+        usual, high = np.quantile(around, [0.75, 0.97]) if len(around) else (0, 0)
+        return bool(len(rows) >= max(_MEETING + 2, 3 * usual, 2 * high + 1))
 
     def without_fallback_points(self, rows: Frame) -> Frame:
         if self.fallback_points.is_empty():
