@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pillow_heif
 import polars as pl
 import pytest
 from PIL import Image
@@ -74,7 +75,7 @@ def test_a_part_of_a_panorama_is_a_flat_photo_that_faces_its_own_centre(tmp_path
 
 def test_a_heic_photo_is_placed_and_decoded(tmp_path, jpeg, at):
     photo = Image.open(io.BytesIO(jpeg((0, 200, 0), east=30, heading=80)))
-    photo.save(path := tmp_path / "IMG_1.HEIC", exif=photo.info["exif"])
+    pillow_heif.from_pillow(photo).save(path := tmp_path / "IMG_1.HEIC", exif=photo.info["exif"])
     assert path.read_bytes()[4:12] == b"ftypheic"
     (tmp_path / "cut.heic").write_bytes(path.read_bytes()[:100])
     found, skipped = read_photos(photos_in(tmp_path))

@@ -138,7 +138,7 @@ def test_an_id_that_recurs_in_the_next_months_file_is_another_incident(ingest):
 
     ingest(month("2024-01", range(1, 21)))
     imported = ingest(month("2024-02", range(20, 40)))
-    assert (imported.incidents, "share an id" in imported.notes[-1]) == (40, True)
+    assert (imported.incidents, "share an id" in " ".join(imported.notes)) == (40, True)
 
 
 def test_doubt_is_put_to_the_user_and_nothing_is_stored(ingest, stored, workspace, tmp_path):

@@ -11,6 +11,7 @@ from crimescape.arrays import Ints
 from crimescape.geo.projection import LON_LAT, project
 from crimescape.sources.incidents import Batch
 from crimescape.sources.tables import per_value
+from crimescape.sources.times import PRECISION
 from crimescape.sources.where import keys_of
 from crimescape.workspace.reconcile.changes import Circumstances, reconcile
 from crimescape.workspace.reconcile.keys import FILE
@@ -45,7 +46,11 @@ class Merge:
             for name in [*store.schema, *sorted(kept)]
             if SCHEMA.get(name, pl.String) == pl.String and name not in IDS
         }
-        self.schema = store.schema | text | {FILE: pl.Categorical(), _VOUCHED: pl.Boolean()}
+        self.schema = (
+            store.schema
+            | text
+            | {"precision": PRECISION, FILE: pl.Categorical(), _VOUCHED: pl.Boolean()}
+        )
         self.rows = pl.DataFrame(schema=self.schema)
         self.superseded = [self.rows]
         self.unloaded = store.files()
@@ -71,15 +76,22 @@ class Merge:
                 rows = self.store.scan([name]).with_columns(**marks).collect()
                 self.rows = self.rows.vstack(self._conform(rows))
 
-    def _load_for(self, incoming: pl.DataFrame, file: Circumstances) -> None:
-        if not self.unloaded:
-            return
+    def _concerned(self, incoming: pl.DataFrame, file: Circumstances) -> pl.Series:
+        """Load the stored rows that a file could touch: those near its dates, or with its ids."""
+        if not (self.unloaded or len(self.rows)):
+            return pl.Series(dtype=pl.Boolean)
         time = pl.col("time")
         start, end = incoming.select(start=time.min() - _A_MONTH, end=time.max() + _A_MONTH).row(0)
         if file.earlier and file.earlier.read_otherwise:  # its dates may have been read wrongly
             start, end = datetime.min, datetime.max
-        any_row = file.whole or incoming["id"].has_nulls()
-        self._load(start, end, hashed_ids(incoming), any_row=any_row)
+        ids = hashed_ids(incoming)
+        self._load(start, end, ids, any_row=file.whole or incoming["id"].has_nulls())
+        concerned = self.rows["time"].is_between(start, end)
+        if len(ids) and not concerned.all():
+            own = pl.col(IDS).hash().is_in(pl.Series(ids).implode())
+            concerned |= self.rows.select(pl.any_horizontal(own)).to_series()
+        # Separate files cannot share a row that one of them was matched with.
+        return concerned & ~(self.rows[_VOUCHED] & (file.treat_as == "separate"))
 
     def _respell(self, values: pl.Series) -> pl.Series:
         """`THEFT` and `Theft`, or `005` and `5`, are stored in the spelling that came first."""
@@ -104,21 +116,24 @@ class Merge:
             return 0, 0
         incoming = self._conform(batch.rows)
         incoming = incoming.with_columns(self._respell(incoming[name]) for name in LABELS)
-        self._load_for(incoming, file)
-        # Files that are known to be separate cannot share a row that one of them was matched with.
-        apart = self.rows[_VOUCHED] & (file.treat_as == "separate")
-        taken, stored = (self.rows.filter(apart), self.rows.filter(~apart))
-        changes = reconcile(stored, incoming, file)
+        concerned = self._concerned(incoming, file)
+        positions = concerned.arg_true()
+        changes = reconcile(
+            self.rows if concerned.all() else self.rows.filter(concerned), incoming, file
+        )
         self.notes += changes.notes
-        stored = stored.with_columns(pl.col(_VOUCHED) | pl.Series(changes.is_paired))
+        paired = mask_of(positions.filter(changes.is_paired), self.rows)
+        stored = self.rows.with_columns(pl.col(_VOUCHED) | pl.Series(paired))
         added = self._numbered(
             incoming if changes.is_new.all() else incoming.filter(changes.is_new)
         )
         written, updated = [added], 0
         if changes.amended is not None and (updated := len(changes.amended)):
-            stored = self._without(stored, pl.Series(mask_of(changes.amended[OLD], stored)))
+            stored = self._without(
+                stored, pl.Series(mask_of(positions.gather(changes.amended[OLD]), stored))
+            )
             written.insert(0, self._conform(changes.amended))
-        self.rows = pl.concat([taken, stored, *map(self._placed, written)], rechunk=False)
+        self.rows = pl.concat([stored, *map(self._placed, written)], rechunk=False)
         self.counts.update(rows_added=len(added), rows_updated=updated)
         return len(added), updated
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from crimescape.workspace.reconcile.keys import BUNDLES, ID, PRECISIONS, keys_for
+from crimescape.workspace.reconcile.keys import BUNDLES, ID, keys_for
 from crimescape.workspace.reconcile.matching import OLD, hash_of
 from crimescape.workspace.reconcile.pairs import STORED, Pairing, same_time
 
@@ -30,10 +30,7 @@ def amended(
 def _is_taken(name: str, overwrite: bool, blanks_erase: bool) -> pl.Expr:
     given, blank = pl.col(name).is_not_null(), pl.col(name + STORED).is_null()
     if name == "time":
-        new, old = (
-            pl.col("precision" + side).cast(pl.String).cast(pl.Enum(PRECISIONS))
-            for side in ("", STORED)
-        )
+        new, old = pl.col("precision"), pl.col("precision" + STORED)
         return pl.when(same_time() & (new != old)).then(new < old).otherwise(overwrite)
     if name == "id":
         # A row's own id takes over from its case number, and never gives way to it.

@@ -11,7 +11,7 @@ import polars as pl
 from crimescape.arrays import Bools
 from crimescape.errors import AmbiguousInputError
 from crimescape.workspace.reconcile.amending import amended
-from crimescape.workspace.reconcile.keys import DESCRIBING, FILE, content_of, keys_for, with_ids
+from crimescape.workspace.reconcile.keys import DESCRIBING, FILE, ID, content_of, keys_for, with_ids
 from crimescape.workspace.reconcile.ledger import entered_before
 from crimescape.workspace.reconcile.matching import NEW, OLD, Matcher, hash_of, no_pairs, where
 from crimescape.workspace.reconcile.overlap import Overlap
@@ -124,7 +124,17 @@ class _Reconciliation:
         pairing = self.pairing
         if not self.file.whole or pairing.new_free.sum() < MANY_PAIRS:
             return no_pairs(), False
-        pairs = pairing.alike(True, True).select(NEW, OLD)
+        # Comparing times alone is quick, and settles most files.
+        timely = pairing.old_free & pairing.at_the_times_of(pairing.new_free)
+        possible = pl.concat(
+            [repeats.select(OLD), pl.DataFrame({OLD: np.flatnonzero(timely)}, {OLD: pl.UInt32})]
+        )
+        if (
+            timely.sum() < MANY_PAIRS
+            or Overlap(pairing, possible, no_pairs()).share_repeated < NEARLY_ALL
+        ):
+            return no_pairs(), False
+        pairs = pairing.alike(True, timely).select(NEW, OLD)
         if len(pairs) >= MANY_PAIRS:
             rows = pairing.new[pairs[NEW]]
             shifted = 2 * rows["id"].is_in(pairing.old["id"].implode()).sum() > len(rows)
@@ -181,8 +191,8 @@ class _Reconciliation:
         accepted = verdict.pairs.filter(ruling.correction).select(NEW, OLD)
         if (others := len(pairs) - len(accepted)) and not file.earlier:
             self.notes.append(
-                f"{others:,} rows of {file.name} share an id with a stored row, and were added as "
-                "other offences. If they correct the stored rows, run `crimescape undo` and import "
+                f"Rows of {file.name} that share an id with a stored row, and were added as other "
+                f"offences: {others:,}. If they are corrections, run `crimescape undo` and import "
                 "it with --treat-as newer."
             )
         return accepted
@@ -222,7 +232,9 @@ class _Reconciliation:
             or overlap.expected[repeats[OLD]].mean() > 0.5
         ):
             return
-        has_twins = hash_of(keys_for(pairing.content)).is_duplicated().any()
+        by_case, by_content = hash_of([ID, "time"]), hash_of(keys_for(pairing.content))
+        row = pl.when(pl.col(ID).is_null()).then(by_content).otherwise(by_case)
+        has_twins = row.is_duplicated().any()
         if any(rows.select(has_twins).item() for rows in (pairing.new, pairing.old)):
             raise self._question(
                 f"{len(repeats):,} of its rows equal rows that came before it, but it repeats few "

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from crimescape.sources.times import PRECISION
 from crimescape.workspace.reconcile.matching import Key
 
 ID, CASE = "\0id", "\0case"  # hashed, and null where the text is only a placeholder
 FILE = "\0file"  # the stored file that holds a row as it is; null once it is added or amended
-PRECISIONS = ("time", "day", "month")  # finest first
+PRECISIONS = PRECISION.categories.to_list()  # finest first
 # Columns that stand or fall together, under the name of the first.
 BUNDLES = {"time": ("time", "precision"), "lon": ("lon", "lat", "x", "y")}
 DESCRIBING = ("lon", "category", "area", "end_time", "reported", "location_type", "street", "count")
@@ -34,9 +35,11 @@ def place_key(suffix: str = "") -> pl.Expr:
 
 def time_key(precision: str, suffix: str = "") -> pl.Expr:
     """To the minute at most, since spreadsheets drop seconds."""
-    return pl.col("time" + suffix).dt.truncate(
-        {"time": "1m", "day": "1d", "month": "1mo"}[precision]
-    )
+    time = pl.col("time" + suffix)
+    if precision == "month":
+        return time.dt.truncate("1mo").to_physical()
+    unit = 60_000_000 * (1440 if precision == "day" else 1)
+    return time.to_physical() // unit * unit
 
 
 def finest(rows: pl.DataFrame) -> str:
@@ -45,27 +48,16 @@ def finest(rows: pl.DataFrame) -> str:
 
 
 def with_ids(rows: pl.DataFrame, *, trusted: bool) -> pl.DataFrame:
-    """Add `ID` and `CASE`."""
-    return rows.with_columns(
-        _evidence(rows, "id", trusted).alias(ID), _evidence(rows, "case", trusted).alias(CASE)
+    """Add `ID` and `CASE`. Unless they are `trusted`, ids that identify nothing are null."""
+    text, case = pl.col("id"), pl.col("case")
+    blank = text.str.contains(r"^([^1-9]*|9{4,})$")  # such as PENDING, among numbers
+    real = text.is_not_null() if trusted else ~blank | (blank.mean() > 0.5) & text.is_not_null()
+    rows = rows.with_columns(
+        pl.when(real).then(text.hash()).alias(ID),
+        pl.when(case.is_not_null()).then(case.hash()).alias(CASE),
     )
-
-
-def _evidence(rows: pl.DataFrame, column: str, trusted: bool) -> pl.Series:
-    """`PENDING` among numbers, and one id on rows of many dates, identify nothing."""
-    text = pl.col(column)
-    numbered = text.str.contains("[1-9]") & ~text.str.contains("^9{4,}$")
-    real = (
-        text.is_not_null() if trusted else text.is_not_null() & (numbered | (numbered.mean() < 0.5))
-    )
-    ids = (
-        rows.lazy()
-        .select(id=pl.when(real).then(text.hash()), day=pl.col("time").cast(pl.Date))
-        .collect()
-    )
-    if trusted or ids["id"].drop_nulls().n_unique() == ids["id"].count():
-        return ids["id"]
-    dates = ids.lazy().drop_nulls().unique().group_by("id").len()
+    if trusted or rows[ID].drop_nulls().n_unique() == rows[ID].count():
+        return rows
+    dates = rows.lazy().select(ID, time_key("day")).drop_nulls().unique().group_by(ID).len()
     scattered = dates.filter(pl.col("len") >= _DAYS_OF_A_PLACEHOLDER * pl.col("len").median())
-    is_placeholder = pl.col("id").is_in(scattered.collect()["id"].implode())
-    return ids.select(pl.when(~is_placeholder).then("id")).to_series()
+    return rows.with_columns(pl.when(~pl.col(ID).is_in(scattered.collect()[ID].implode())).then(ID))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from crimescape.arrays import Bools
-from crimescape.workspace.reconcile.matching import NEW, OLD, mask_of, where
+from crimescape.workspace.reconcile.matching import NEW, OLD, mask_of
 from crimescape.workspace.reconcile.pairs import Pairing
 
 NEIGHBOURS = 12  # stored rows on either side in time, by which a file's coverage is judged
@@ -46,25 +46,9 @@ class Overlap:
         return self._new_times[~mask_of(paired, self.pairing.new)]
 
     @cached_property
-    def _in_dates(self) -> Bools:
-        days, own = self._old_times.astype("M8[D]"), self._new_times.astype("M8[D]")
-        return np.asarray((days >= own.min()) & (days <= own.max()))
-
-    def _among_own(self, column: str) -> Bools:
-        if column not in self.pairing.content:
-            return np.ones(len(self.pairing.old), bool)
-        own = self.pairing.new[column].unique().implode()
-        return where(self.pairing.old, pl.col(column).is_in(own) | pl.col(column).is_null())
-
-    @cached_property
-    def _in_scope(self) -> Bools:
-        """The stored rows of the offences and areas that the file has."""
-        return self._among_own("category") & self._among_own("area")
-
-    @cached_property
     def _judged(self) -> Bools:
         """The stored rows that show, by being repeated or not, how complete the file is."""
-        return self._in_dates & self._in_scope & (self._repeated | self._absent)
+        return self.pairing.in_dates & self.pairing.in_scope & (self._repeated | self._absent)
 
     @cached_property
     def _covered(self) -> Bools:
@@ -73,7 +57,7 @@ class Overlap:
         order = np.argsort(self._old_times[judged], kind="stable")
         times = self._old_times[judged][order]
         hits = np.append(0, self._repeated[judged][order].cumsum())
-        own = self._old_times[self._in_dates]
+        own = self._old_times[self.pairing.in_dates]
         first, last = times.searchsorted(own), times.searchsorted(own, "right")
         sides = (
             ((first - NEIGHBOURS).clip(0), last),
@@ -83,19 +67,19 @@ class Overlap:
         enough = min(NEIGHBOURS, len(times)) / 2
         dense = [(hits[b] - hits[a] > MOSTLY * (b - a)) & (b - a >= enough) for a, b in sides]
         covered = np.zeros(len(self._old_times), bool)
-        covered[self._in_dates] = dense[0] | dense[1]
+        covered[self.pairing.in_dates] = dense[0] | dense[1]
         return covered
 
     @cached_property
     def is_filtered(self) -> bool:
         """Whether the file is of some offences or areas only."""
-        outside = self._covered & ~self._in_scope
+        outside = self._covered & ~self.pairing.in_scope
         return bool((outside & self._absent).sum() > (outside & ~self._absent).sum())
 
     @cached_property
     def expected(self) -> Bools:
         """The stored rows that the file would hold unchanged, had nothing happened to them."""
-        return self._covered & (self._in_scope | (not self.is_filtered))
+        return self._covered & (self.pairing.in_scope | (not self.is_filtered))
 
     @cached_property
     def share_repeated(self) -> float:
@@ -116,7 +100,7 @@ class Overlap:
     @cached_property
     def is_of_other_offences(self) -> bool:
         """Whether nothing stored from the file's dates is of an offence that it has."""
-        return not (self._among_own("category") & self._in_dates).any()
+        return not (self.pairing.of_its_offences & self.pairing.in_dates).any()
 
     @cached_property
     def lacking(self) -> int:
@@ -133,7 +117,7 @@ class Overlap:
     @cached_property
     def ends_earlier(self) -> bool:
         later = self._old_times > self._new_times.max() + np.timedelta64(1, "D")
-        return bool((later & self._in_scope).sum() >= FEW_ROWS)
+        return bool((later & self.pairing.in_scope).sum() >= FEW_ROWS)
 
     @cached_property
     def starts_earlier(self) -> bool:

@@ -1,6 +1,7 @@
 """Find the rows that repeat stored ones, and those that might correct them."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -39,25 +40,26 @@ class Pairing(Matcher):
             new, old = self.new[new_id], self.old[old_id]
             if new_id != old_id:  # only where the id's side has no case numbers of its own
                 lacking = self.old if new_id == CASE else self.new
+                if not lacking[CASE].has_nulls():
+                    continue
                 own = lacking.select(pl.when(pl.col(CASE).is_null()).then(ID)).to_series()
                 new, old = (new, own) if new_id == CASE else (own, old)
             wanted = new.filter(pl.Series(self.new_free)).drop_nulls()
             if len(wanted) and old.count():
                 shared = old.is_in(wanted.implode()).fill_null(False).to_numpy()
-                yield new_id, old_id, new.is_not_null().to_numpy(), shared
+                if (shared := shared & self.old_free).any():
+                    yield new_id, old_id, new.is_not_null().to_numpy(), shared
 
     def alike(
         self, new: Bools | bool, old: Bools | bool, ids: Sequence[tuple[str, str]] = ()
     ) -> pl.DataFrame:
         """Rows that agree in all that both say. `partial` marks those where one says less."""
         columns = [name for name in DESCRIBING if name in self.content]
-        free = self.new.lazy().filter(pl.Series(self.new_free & new))
-        months = free.select(time_key("month").unique()).collect().to_series()
-        if months.is_empty() or not (self.old_free & old).any():
+        new, old = self.new_free & new, self.old_free & old
+        if not (new.any() and old.any() and (old := old & self.at_the_times_of(new)).any()):
             return no_pairs().with_columns(partial=False)
-        old = self.old_free & old & where(self.old, time_key("month").is_in(months.implode()))
         bits = (pl.col(name).is_null().cast(pl.Int32) * 2**n for n, name in enumerate(columns))
-        coarseness = sum((pl.col("precision") == each) * n for n, each in enumerate(PRECISIONS))
+        coarseness = pl.col("precision").to_physical()
         layouts = self.old.select(pl.sum_horizontal(bits) * 3 + coarseness).to_series().to_numpy()
         found = [no_pairs()]
         for layout in sorted(np.unique(layouts[old]).tolist(), key=int.bit_count):
@@ -80,6 +82,41 @@ class Pairing(Matcher):
         )
         coarser = pl.col("precision") != pl.col("precision" + STORED)
         return pairs.select(NEW, OLD, partial=pl.any_horizontal(coarser, *lacks) & ~is_timed())
+
+    def at_the_times_of(self, new: Bools) -> Bools:
+        """The stored rows whose time could be that of one of these incoming rows."""
+        times = self.new.select("time").filter(new)
+        found = np.zeros(len(self.old), bool)
+        for coarse, stored in self._old_precisions.items():
+            key = time_key(max(coarse, self.precision, key=PRECISIONS.index))
+            found |= stored & where(self.old, key.is_in(times.select(key).to_series().implode()))
+        return found
+
+    @cached_property
+    def _old_precisions(self) -> dict[str, Bools]:
+        masks = {each: where(self.old, pl.col("precision") == each) for each in PRECISIONS}
+        return {each: mask for each, mask in masks.items() if mask.any()}
+
+    def _among_own(self, column: str) -> Bools:
+        if column not in self.content:
+            return np.ones(len(self.old), bool)
+        own = self.new[column].to_physical().unique().implode()
+        return where(self.old, pl.col(column).to_physical().is_in(own) | pl.col(column).is_null())
+
+    @cached_property
+    def of_its_offences(self) -> Bools:
+        """The stored rows of the offences that the file has."""
+        return self._among_own("category")
+
+    @cached_property
+    def in_scope(self) -> Bools:
+        """The stored rows of the offences and areas that the file has."""
+        return self.of_its_offences & self._among_own("area")
+
+    @cached_property
+    def in_dates(self) -> Bools:
+        days = self.new.select(first=time_key("day").min(), last=time_key("day").max()).row(0)
+        return where(self.old, time_key("day").is_between(*days))
 
     def alike_with_one_id(self) -> pl.DataFrame:
         found = (self.alike(new, old, [(a, b)]) for a, b, new, old in self._shared_ids())
