@@ -54,6 +54,12 @@ def test_encodings(encoding, write, ingest, stored):
     assert stored().rows() == EXPECTED
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_encodings_of_a_file_longer_than_one_block(encoding, write, ingest, stored):
+    ingest(write("date,type\r\n" + '2024-03-01,"Méfait, léger"\r\n' * 4000, encoding=encoding))
+    assert stored()["category"].to_list() == ["Méfait, léger"] * 4000
+
+
 def test_a_large_file_is_judged_by_more_than_its_top(write, ingest, stored, monkeypatch):
     monkeypatch.setattr(tables, "LARGE_TEXT_BYTES", 1000)
     masked, timed = "2024,1,2,0,0,Assault,0,0\n", "2024,1,3,14,30,Café theft,-3.19,55.95\n"

@@ -134,12 +134,13 @@ def test_a_folder_of_raw_files_gives_only_its_incidents(tmp_path, write, ingest)
     write(CLEAN.write_csv(), "raw/march.csv")
     write(SAVED["lines.jsonl"].replace("2024", "2023"), "raw/old.jsonl")
     write('Sent on 2024-05-01, "as is', "raw/README.txt")
+    write("date,type\n2024-03-29,Bank holiday\n", "raw/holidays.csv")
     write("", "raw/blank.csv")
     write('{"title": "Crime"}', "raw/info.json")
     saved(ZONES, tmp_path / "raw/wards.shp")
     imported = ingest(tmp_path / "raw")
     assert (imported.rows_read, imported.rows_added) == (8, 8)
-    assert sum(note.startswith("Passed over") for note in imported.notes) == 4
+    assert sum(note.startswith("Passed over") for note in imported.notes) == 5
 
 
 def test_ids_and_codes_are_not_groups(workspace):

@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from crimescape.errors import InputError
 from crimescape.progress import counted
 from crimescape.sources.files import File, find_files
@@ -98,9 +100,17 @@ def read_batches(
             batches[number] = read_incidents(table, given, remembered)
     if not batches:
         raise skipped[0]
+    if any(batch.columns and batch.columns.position for batch in batches.values()):
+        for number in [n for n in batches if _is_other_dated_table(found[n], batches[n])]:
+            skipped.append(
+                NotATableError(
+                    f"{batches.pop(number).name} has neither positions nor offences. If it lists "
+                    "incidents, import it by itself."
+                )
+            )
     ordered = [batches[number] for number in sorted(batches)]
     _require_usable_rows(ordered)
-    return ordered, [f"Passed over: {error}" for error in skipped]
+    return ordered, [f"Passed over: {error.brief}" for error in skipped]
 
 
 def _open(source: Any, scratch: Path, sheet: str | None, encoding: str | None) -> Table:
@@ -123,6 +133,14 @@ def _is_base_map(file: File) -> bool:
         if layer.has_points() or names_offences(layer.columns):
             return False
     return True
+
+
+def _is_other_dated_table(source: Any, batch: Batch) -> bool:
+    """Such as the weather or a list of holidays, lying in a folder of exports."""
+    if not isinstance(source, File) or source.named or "lon" in batch.rows.columns:
+        return False
+    offences = batch.rows.select(pl.selectors.by_name("category", require_all=False))
+    return not ({"id", "area", "street"} & set(batch.roles) or names_offences(offences))
 
 
 def _require_usable_rows(batches: Sequence[Batch]) -> None:

@@ -118,7 +118,8 @@ def _times(table: Table, named: Mapping[str, str]) -> dict[Moment, TimeColumns]:
     if "time" not in times:
         raise NotATableError(
             f"{table.name} has no column of dates among {listing(table.columns, 60)}. "
-            f"Name it with --time-column. {HINT}"
+            f"Name it with --time-column. {HINT}",
+            f"{table.name} has no column of dates. If it lists incidents, import it by itself.",
         )
     return times
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import polars as pl
 
@@ -18,7 +17,7 @@ from crimescape.sources.files import File, blocks
 from crimescape.sources.header import ROWS_SEARCHED, Header, find_header
 
 OVERFLOW = "\0overflow"  # holds the first cell beyond the header's last column
-ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",;\t|"
 _HEAD = 1 << 19
 
@@ -52,7 +51,7 @@ class Delimited:
         with self.path.open("rb") as stream:
             for start in range(size // 100, size, size // 50):
                 stream.seek(start)
-                lines = stream.read(1 << 15).decode(errors="replace").splitlines()[1:-1]
+                lines = stream.read(1 << 14).decode(errors="replace").splitlines()[1:-1]
                 rows += [
                     row
                     for row in csv.reader(lines, delimiter=self.separator)
@@ -88,6 +87,11 @@ def open_delimited(file: File, encoding: str | None, scratch: Path) -> Delimited
 def _encoding(file: File) -> str:
     with file.path.open("rb") as stream:
         text = next((block for block in blocks(stream) if not block.isascii()), b"")
+    if not text:
+        return "ascii"
+    import charset_normalizer
+
+    text += b" " * (len(text) % 2)  # a line of UTF-16 ends one byte after its line feed
     if best := charset_normalizer.from_bytes(text, cp_isolation=ENCODINGS, threshold=1).best():
         return best.encoding
     raise InputError(f"{file.name} is not text in a usual encoding. Name it with --encoding.")

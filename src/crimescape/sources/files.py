@@ -45,6 +45,10 @@ PathLike = str | os.PathLike[str]
 class NotATableError(InputError):
     """The file holds something else, so a folder or an archive can be read without it."""
 
+    def __init__(self, message: str, brief: str | None = None) -> None:
+        super().__init__(message)
+        self.brief = brief or message  # for a note among many, and without any of the file's text
+
 
 @dataclass(frozen=True)
 class File:
