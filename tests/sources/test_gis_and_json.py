@@ -112,6 +112,14 @@ def test_a_file_cannot_stand_for_another(name, tmp_path, write, workspace):
         crimescape.add_boundary(path, workspace=workspace)
 
 
+@pytest.mark.parametrize("name", ["a.kml", "a.gml", "a.fgb", "a.geojsonl"])
+def test_a_file_that_was_cut_short_is_refused(name, tmp_path, workspace):
+    saved(ZONES, path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[:-90])
+    with pytest.raises(InputError):
+        crimescape.add_zones(path, workspace=workspace)
+
+
 def test_a_file_cannot_cause_a_request(write, workspace):
     asked = []
 

@@ -1,5 +1,6 @@
 """Open GIS files with GDAL, in such a way that their content cannot point it anywhere else."""
 
+import json
 import re
 import shutil
 import tempfile
@@ -89,7 +90,7 @@ def opened(file: File) -> Iterator[tuple[Any, str]]:
             yield pyogrio, path
     except ValueError:  # from decoding its text
         raise InputError(f"{file.name} has text in the wrong encoding. Save it as UTF-8.") from None
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, OSError):
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, OSError, IndexError):
         raise unreadable from None
 
 
@@ -97,6 +98,8 @@ def opened(file: File) -> Iterator[tuple[Any, str]]:
 def _confined(file: File, unreadable: InputError) -> Iterator[str]:
     """A path that only the driver for the file's own format will take."""
     path = str(file.path.resolve())
+    if file.suffix in files.JSON_LINES and _is_cut_short(file):
+        raise unreadable
     if file.suffix in files.JSON:
         yield f"{_json_driver(file)}:{path}"
     elif files.is_geodatabase(file.path):
@@ -111,6 +114,15 @@ def _confined(file: File, unreadable: InputError) -> Iterator[str]:
             yield str(shutil.copyfile(path, Path(folder, file.path.name)))
     else:
         yield path
+
+
+def _is_cut_short(file: File) -> bool:
+    """GDAL drops a last line that is not whole JSON without a word."""
+    try:
+        json.loads(file.path.read_bytes().rstrip().rpartition(b"\n")[2].lstrip(b"\x1e"))
+    except ValueError:
+        return True
+    return False
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from crimescape.sources import vocabulary as v
 from crimescape.sources.tables import ROW, Table, as_text
 
 _ROWS_COMPARED = 200
+_LAYER_PREFIX = r"^\D.*\."  # GIS exports number their rows `crimes.1`, `crimes.2`
 
 
 def choose_ids(table: Table, names: Sequence[str], given: Mapping[str, str]) -> dict[str, str]:
@@ -64,7 +65,11 @@ def _counts_rows(table: Table, name: str) -> bool:
     if not v.matches(name, v.BARE_ID):
         return False
     numbers = (
-        as_text(table.sample[name]).str.strip_chars().drop_nulls().cast(pl.Int64, strict=False)
+        as_text(table.sample[name])
+        .str.strip_chars()
+        .str.replace(_LAYER_PREFIX, "")
+        .drop_nulls()
+        .cast(pl.Int64, strict=False)
     )
     if numbers.is_empty() or numbers.has_nulls():
         return False

@@ -18,15 +18,15 @@ def read_records(file: File) -> pl.DataFrame:
     """Every cell as text. A field that some records omit is blank in them."""
     try:
         records = [dict(_cells(record)) for record in _records(_load(file))]
+        names = list(dict.fromkeys(name for record in records for name in record))
+        if 0 < len(names) <= MOST_COLUMNS:
+            columns = {name: [record.get(name) for record in records] for name in names}
+            return pl.DataFrame(columns, dict.fromkeys(names, pl.String))
     except (ValueError, RecursionError):
         raise InputError(f"{file.name} is not whole JSON. Save or download it again.") from None
     except (KeyError, TypeError, AttributeError):
-        records = []
-    names = list(dict.fromkeys(name for record in records for name in record))
-    if not 0 < len(names) <= MOST_COLUMNS:
-        raise NotATableError(f"{file.name} holds no list of records.")
-    columns = {name: [record.get(name) for record in records] for name in names}
-    return pl.DataFrame(columns, dict.fromkeys(names, pl.String))
+        pass  # a list of other things
+    raise NotATableError(f"{file.name} holds no list of records.")
 
 
 def _load(file: File) -> Any:
@@ -63,7 +63,7 @@ def _socrata_row(columns: list[_Record], row: list[Any]) -> _Record:
 def _cells(record: _Record, prefix: str = "") -> Iterator[tuple[str, str]]:
     """Nested objects give names such as `location.latitude`."""
     for key, value in record.items():
-        if value is None or key.startswith(":") or key == "human_address":  # Socrata's own
+        if value is None or key.startswith((":", "\0")) or key == "human_address":  # Socrata's own
             continue
         if isinstance(value, dict) and value.get("type") == "Point":
             yield prefix + key, f"POINT ({' '.join(map(str, value['coordinates'][:2]))})"

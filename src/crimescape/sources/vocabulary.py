@@ -164,7 +164,7 @@ CASE = (
     rf"^{_SYSTEM}({_CASE}|incide?nt|event) ?{_KEY}$",
 )
 SOME_ID = rf"\b{_KEY}$|^id\b|^pdid$"
-ROW_NUMBER = r"object ?id|^(esri |ogc )?[fog]id( \d)?$|cartodb|global ?id|^index|^unnamed"
+ROW_NUMBER = r"object ?id|^(esri |ogc )?[fog]id( \d)?$|cartodb|gml id|global ?id|^index|^unnamed"
 NOT_A_RECORD = (
     r"addr|street|\bseg|block|loc|place|prem|parcel|hood|area|zone|beat|distri|ward|tract|grid"
     r"|geo|type|tipo|cat|code|class|agency|unit|station|user|city|munic|bairro|barrio|cell|node"
