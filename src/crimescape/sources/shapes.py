@@ -44,7 +44,7 @@ class Layer:
         if self.shapes is None:
             raise InputError(f"{name} has no shapes. Give a GIS file, such as GeoJSON.")
         crs = crs or self.crs
-        fits_degrees = not np.any(np.abs(shapely.total_bounds(self.shapes)) > 180)
+        fits_degrees = not np.any(np.abs(shapely.bounds(self.shapes)) > 180)
         if crs in {None, LON_LAT} and not fits_degrees and not (crs := assumed):
             raise AmbiguousInputError(
                 f"{name} is not in degrees and does not name its coordinate system. Give --crs."
