@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from crimescape.sources.tables import per_value
+
 _STEPS = (
     # Whatever follows a comma, a flat or a bracket: towns, postcodes, units and remarks.
     (r"(?i)^\s*(apt|apartment|unit|suite|ste|flat|room)\b\.?\s*\S+,?", ""),
@@ -27,6 +29,11 @@ _NOT_A_STREET = r"(?i)privacy|unknown|no location|redacted|withheld|not availabl
 
 
 def street_names(addresses: pl.Series) -> pl.Series:
+    # With one house number for all, each street goes through the steps once.
+    return per_value(addresses.str.replace(r"^[0-9]+X* ", "1 "), _without_numbers)
+
+
+def _without_numbers(addresses: pl.Series) -> pl.Series:
     street = pl.first()
     for pattern, replacement in _STEPS:
         street = street.str.replace_all(pattern, replacement)
