@@ -233,6 +233,12 @@ class Selection:
             self.coverage.require_positions()
         if self.current:
             self.coverage.require_current()
+        if self.silent_areas and not self.comparable["target"].sum():
+            gaps = said.area_gaps(self.coverage.missing_areas(), self.coverage.dates)
+            raise TooLittleDataError(
+                f"{' '.join(gaps)} No other area has any incident of {self.title!r}. Give an "
+                "earlier --as-of, or import the missing records."
+            )
         earlier = self.comparable.select("time", "x", "y").filter(pl.col("time") < before)
         earlier = earlier.drop_nulls()
         area = self.view.study_area(

@@ -27,7 +27,7 @@ def hidden_cells(table: Ints) -> Bools:
     for row, column in np.argwhere(~safe):
         if safe[row, column]:
             continue
-        cost = np.where(hidden, 1e-3, np.log(table + 2) * (1 + 3 * is_margin))
+        cost = np.where(hidden, 1e-3, np.log(table.clip(min=0) + 2) * (1 + 3 * is_margin))
         cost[row, column] = 0  # no way through the cell itself
         steps = np.block(
             [

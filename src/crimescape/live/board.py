@@ -157,7 +157,9 @@ def _coverage_of(view: View) -> Coverage | None:
 
 def _read(view: View, name: str | None) -> pl.DataFrame:
     text = pl.col(pl.String).exclude("id").cast(pl.Categorical)
-    rows = view.store.scan([name] if name else []).filter(pl.col("count") != 0)
+    rows = view.store.scan([name] if name else [])
+    if name and view.coverage.daily["zeros"].sum():
+        rows = rows.filter(pl.col("count") != 0)
     rows = rows.drop("end_time", "reported", "first_seen", "case", "serial", strict=False)
     if name:
         stored = rows.with_columns(stored_time="time") if view.coverage.monthly else rows

@@ -48,6 +48,8 @@ class Coverage:
         judged = previous.positions if previous else None
         if judged and abs(int(totals["located"].sum()) - judged.located) > _DRIFT * judged.located:
             judged = None
+        if judged:
+            _ = judged.fallback_totals  # read now, while the earlier version's files are kept
         return cls(store.scan(), totals, judged=judged)
 
     def before(self, day: date) -> "Coverage":
