@@ -187,3 +187,7 @@ def test_stray_quotation_marks_lose_no_row(tmp_path_factory, items):
     path.write_text("\n".join([f"{HEADER},item", *map(",".join, zip(LINES, items, strict=True))]))
     table = tables.open_table(files.File(path, "a.csv", True), path.parent)
     assert table.collect(lambda rows: rows.select("id"))["id"].equals(CLEAN["id"])
+
+
+def test_a_column_named_like_a_pattern_is_only_a_name(ingest, write):
+    assert ingest(write("date,*,^c.*$,category\n2024-03-01,a,b,Theft\n")).rows_added == 1

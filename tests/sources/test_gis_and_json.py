@@ -173,3 +173,14 @@ def test_any_kept_column_can_be_exported(ending, ingest, stored, tmp_path):
     _, _, shapes, columns = pyogrio.raw.read(path)
     assert sum(list(column) == ["same"] * 4 for column in columns) == len(names)
     assert shapely.get_x(shapely.from_wkb(shapes)).tolist() == CLEAN["longitude"].to_list()
+
+
+@pytest.mark.parametrize("part", [".shp", ".dbf"])
+def test_a_shapefile_that_is_cut_short_is_refused(ingest, tmp_path, part):
+    frame = CLEAN.to_pandas()
+    points = geopandas.points_from_xy(frame.longitude, frame.latitude, crs=4326)
+    geopandas.GeoDataFrame(frame, geometry=points).to_file(path := tmp_path / "crimes.shp")
+    assert ingest(path, dry_run=True).rows_added == 4
+    path.with_suffix(part).write_bytes(path.with_suffix(part).read_bytes()[:-20])
+    with pytest.raises(InputError, match="not a whole"):
+        ingest(path)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import struct
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -98,7 +99,7 @@ def opened(file: File) -> Iterator[tuple[Any, str]]:
 def _confined(file: File, unreadable: InputError) -> Iterator[str]:
     """A path that only the driver for the file's own format will take."""
     path = str(file.path.resolve())
-    if file.suffix in files.JSON_LINES and _is_cut_short(file):
+    if _is_cut_short(file):
         raise unreadable
     if file.suffix in files.JSON:
         yield f"{_json_driver(file)}:{path}"
@@ -117,12 +118,29 @@ def _confined(file: File, unreadable: InputError) -> Iterator[str]:
 
 
 def _is_cut_short(file: File) -> bool:
-    """GDAL drops a last line that is not whole JSON without a word."""
+    """GDAL reads what there is of these formats, and drops the rest without a word."""
+    if file.suffix in {".shp", ".tab", ".dbf"}:
+        beside = (path for path in file.path.parent.iterdir() if path.stem == file.path.stem)
+        return any(path.stat().st_size < _declared_size(path) for path in beside)
+    if file.suffix not in files.JSON_LINES:
+        return False
     try:
         json.loads(file.path.read_bytes().rstrip().rpartition(b"\n")[2].lstrip(b"\x1e"))
     except ValueError:
         return True
     return False
+
+
+def _declared_size(path: Path) -> int:
+    """The bytes that a file's header promises. MapInfo's .dat is laid out as a .dbf is."""
+    if (kind := path.suffix.lower()) not in {".shp", ".dbf", ".dat"}:
+        return 0
+    with path.open("rb") as stream:
+        header = stream.read(32).ljust(32, b"\xff")
+    if kind == ".shp":
+        return 2 * int.from_bytes(header[24:28])
+    rows, start, width = struct.unpack("<IHH", header[4:12])
+    return int(start + rows * width)
 
 
 @contextmanager

@@ -49,5 +49,8 @@ def find_header(rows: Sequence[Sequence[str | None]], source: str) -> Header:
 def _distinct(names: Sequence[str]) -> list[str]:
     seen: list[str] = []
     for number, name in enumerate(names, 1):
-        seen.append(name if name and name not in seen else f"{name} {number}".strip())
+        is_pattern = re.fullmatch(r"\*|\^.*\$", name)  # which Polars would take for many columns
+        seen.append(
+            name if name and name not in seen and not is_pattern else f"{name} {number}".strip()
+        )
     return seen
