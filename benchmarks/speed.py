@@ -104,12 +104,12 @@ def chart(data, work):
     from imblearn.over_sampling import ADASYN
     from sklearn.ensemble import RandomForestClassifier
 
-    from crimescape.api.hotspot_job import BoxOptions, Job
-    from crimescape.api.selection import Selection
     from crimescape.features.units import Units
     from crimescape.hotspots import chart
+    from crimescape.hotspots.job import BoxOptions, Job
     from crimescape.hotspots.unit_sample import sample_units
     from crimescape.learning.confusion import classification_scores
+    from crimescape.selection.incidents import Selection
     from crimescape.workspace.view import View
 
     city = towns.build(data, work, "vancouver")

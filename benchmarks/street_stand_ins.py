@@ -8,8 +8,8 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 from scipy.special import softmax
 
-from crimescape.sources.street.classes import CLASSES
 from crimescape.streetview.sampling import in_degrees, spaced_out
+from crimescape.streetview.sources.classes import CLASSES
 from crimescape.workspace.surroundings import stored_pois
 from crimescape.workspace.view import View
 

@@ -3,9 +3,9 @@
 import polars as pl
 
 import crimescape
-from crimescape.api.towns import Layout, load_town
 from crimescape.features.surroundings import count_pois
 from crimescape.learning.splits import block_folds, fold_numbers
+from crimescape.risk.loading import Layout, load_town
 
 SIX = [
     "Anti-social behaviour",

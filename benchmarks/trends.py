@@ -18,11 +18,11 @@ import towns
 from timing import HERE, call, median, process, product, row
 
 import crimescape
-from crimescape.api.counting import Asked, count
 from crimescape.learning.pool import in_parallel
 from crimescape.learning.recurrent import one_thread
-from crimescape.trends.backtest import run_trial
+from crimescape.trends.counting import Asked, count
 from crimescape.trends.models import fit_model, learner
+from crimescape.trends.rolling_origin import run_trial
 from crimescape.trends.task import Settings
 
 TESTS = {

@@ -10,7 +10,7 @@ from helpers import CITY_END
 from hypothesis import settings
 
 import crimescape
-from crimescape.api.main_job import load_demo
+from crimescape.briefing.main_job import load_demo
 from crimescape.cli.main import main
 from crimescape.sources.simulated import simulate_city
 

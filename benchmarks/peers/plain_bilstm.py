@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 import torch
 
-from crimescape.api.counting import Asked, count
 from crimescape.learning.recurrent import DROPOUT, Network
+from crimescape.trends.counting import Asked, count
 from crimescape.trends.neural import Windows
 from crimescape.trends.task import Settings
 

@@ -6,7 +6,7 @@ from sklearn import metrics
 
 import crimescape
 from crimescape import InputError
-from crimescape.hotspots import study
+from crimescape.hotspots import experiments as study
 from crimescape.learning.balancing import adasyn, recalibration
 from crimescape.learning.confusion import classification_scores
 

@@ -9,7 +9,7 @@ from helpers import CITY_END, square
 
 import crimescape
 from crimescape import InputError, TooLittleDataError
-from crimescape.hotspots.forecast import MODELS
+from crimescape.hotspots.forecaster import MODELS
 from crimescape.sources.simulated import CRS
 
 AS_OF = date(2025, 3, 3)

@@ -3,8 +3,8 @@ from datetime import date
 import polars as pl
 import pytest
 
+from crimescape.hotspots.report.backtest import verdict
 from crimescape.hotspots.scores import score_models
-from crimescape.reports.backtest import verdict
 from crimescape.workspace.spans import Span
 
 

@@ -7,8 +7,8 @@ from hypothesis import given, strategies as st
 
 import crimescape
 from crimescape import InputError
-from crimescape.features.calendar import Shift, Windows
-from crimescape.hotspots.forecast import MODELS
+from crimescape.hotspots.forecaster import MODELS
+from crimescape.selection.shifts import Shift, Windows
 from crimescape.workspace.coverage import day_date
 
 MONDAY = datetime(2024, 3, 4)

@@ -6,13 +6,13 @@ import pytest
 import shapely
 from hypothesis import given, strategies as st
 
-from crimescape.geo.streets import Streets
 from crimescape.patterns import knox
 from crimescape.patterns.concentration import generalised_gini, places_holding
-from crimescape.patterns.effect import displacement_difference
+from crimescape.patterns.displacement import displacement_difference
 from crimescape.patterns.emerging import courses
 from crimescape.patterns.gi_star import find_clusters, gi_star, neighbours_within
 from crimescape.patterns.segments import count_on, split_at_junctions
+from crimescape.places.streets import Streets
 
 GRID = neighbours_within(*np.indices((50, 50)).reshape(2, -1), 1.5)
 

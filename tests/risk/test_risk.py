@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 import crimescape
 from crimescape import InputError, TooLittleDataError
 from crimescape.learning import forest
-from crimescape.risk import study
+from crimescape.risk import experiments as study
 from crimescape.risk.scoring import MODELS
 
 CRS = "EPSG:32632"

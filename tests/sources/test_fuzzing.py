@@ -11,8 +11,8 @@ from hypothesis import given, settings, strategies as st
 
 import crimescape
 from crimescape import CrimescapeError
-from crimescape.api.feeds import Feed
-from crimescape.features.calendar import Shift
+from crimescape.importing.feeds import Feed
+from crimescape.selection.shifts import Shift
 from crimescape.sources.free_text import WordList
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.times import parse_date

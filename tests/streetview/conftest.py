@@ -10,7 +10,7 @@ from pyproj import Geod
 from scipy.special import softmax
 
 import crimescape
-from crimescape.sources.street.classes import CLASSES
+from crimescape.streetview.sources.classes import CLASSES
 
 ORIGIN = (9.17, 48.77)
 
@@ -174,7 +174,7 @@ def mapillary(serve, monkeypatch):
 
         server = serve(answer)
         server.fetched = lambda: [r.path for r in server.requests if r.path.startswith("/files/")]
-        monkeypatch.setattr("crimescape.sources.street.mapillary.FULL", full)
+        monkeypatch.setattr("crimescape.streetview.sources.mapillary.FULL", full)
         monkeypatch.setenv("CRIMESCAPE_MAPILLARY_URL", server.url)
         monkeypatch.setenv("MAPILLARY_TOKEN", "MLY|SECRET")
         return server

@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import crimescape
-from crimescape.streetview import representatives, scoring, study
+from crimescape.streetview import experiments as study, representatives, scoring
 from crimescape.streetview.context import context_features, covers_beyond_places
 from crimescape.streetview.regions import Region
 

@@ -12,7 +12,7 @@ from helpers import SHARED, needs_shared_data
 from hypothesis import given, strategies as st
 
 import crimescape
-from crimescape.sources.street.photos import photos_in, read_photos
+from crimescape.streetview.sources.photos import photos_in, read_photos
 
 
 def views_of(workspace):
@@ -147,7 +147,7 @@ def test_a_box_that_mapillary_finds_too_dense_is_split(street, mapillary, image,
 def test_a_service_that_refuses_every_box_is_an_error_and_not_an_empty_street(
     street, mapillary, monkeypatch
 ):
-    monkeypatch.setattr("crimescape.sources.street.services.SMALLEST_SIDE", 0.004)
+    monkeypatch.setattr("crimescape.streetview.sources.services.SMALLEST_SIDE", 0.004)
     refusal = 500, {"error": {"code": 1, "message": "Please reduce the amount of data"}}
     mapillary([], {}, interfere=lambda _: refusal)
     with pytest.raises(crimescape.ServiceError, match="even a small request"):
@@ -261,7 +261,7 @@ def test_panoramax_s_full_answers_are_split(street, serve, monkeypatch, at, jpeg
         ]
         return 200, {"features": items[: int(request.query["limit"])], "links": []}
 
-    monkeypatch.setattr("crimescape.sources.street.panoramax.FULL", 6)
+    monkeypatch.setattr("crimescape.streetview.sources.panoramax.FULL", 6)
     monkeypatch.setenv("CRIMESCAPE_PANORAMAX_URL", serve(answer).url)
     crimescape.fetch_imagery(workspace=street, source="panoramax")
     assert set(views_of(street)["photo"]) == set(spots)

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from crimescape.sources.street.images import BadImageError
-from crimescape.sources.street.photos import photos_in, read_photos
+from crimescape.streetview.sources.images import BadImageError
+from crimescape.streetview.sources.photos import photos_in, read_photos
 from crimescape.streetview.vision.pictures import pictures_of
 
 

@@ -8,10 +8,10 @@ from hypothesis import given, strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 import crimescape
-from crimescape.api.streetview.inputs import track_of
-from crimescape.sources.street.reviews import KINDS
-from crimescape.sources.street.transcripts import parse_transcript
+from crimescape.streetview.inputs import track_of
 from crimescape.streetview.narratives import Agreement
+from crimescape.streetview.sources.reviews import KINDS
+from crimescape.streetview.sources.transcripts import parse_transcript
 
 SAID = [
     (0, "We start on ZEBRA Road."),

@@ -14,7 +14,7 @@ from PIL import Image
 from sklearn.metrics import jaccard_score
 
 import crimescape
-from crimescape.sources.street.classes import CLASSES, NO_CLASS, map_for, shipped_maps
+from crimescape.streetview.sources.classes import CLASSES, NO_CLASS, map_for, shipped_maps
 from crimescape.streetview.vision import batches
 from crimescape.streetview.vision.engine import Engine, shares_of
 from crimescape.streetview.vision.pictures import view_of

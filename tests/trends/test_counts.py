@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from crimescape import AmbiguousInputError, CrimescapeError
-from crimescape.api.counting import Asked, count
+from crimescape.trends.counting import Asked, count
 
 CLEAN = """area,period,count
 North,2024-01-01,1200

@@ -132,7 +132,7 @@ def words(
 
 
 def _describe(row: dict[str, Any]) -> str:
-    from crimescape.api.importing import describe_counts
+    from crimescape.importing.ingest import describe_counts
 
     files = listing(row["files"], 2)
     return f"{row['number']}. {row['imported_at']}, {files}. {describe_counts(row)}"

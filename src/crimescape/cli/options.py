@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 import crimescape
-from crimescape.api import defaults
+from crimescape import defaults
 from crimescape.errors import InputError
 
 _READING, _COLUMNS = "Reading the files", "Naming columns (a name, a number from 1, or none)"

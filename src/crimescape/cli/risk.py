@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Option, Typer
 
 import crimescape
-from crimescape.api import defaults
+from crimescape import defaults
 from crimescape.cli import options as o
 from crimescape.cli.printing import show
 

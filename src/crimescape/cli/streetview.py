@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option, Typer
 
 import crimescape
-from crimescape.api import defaults as common
-from crimescape.api.streetview import defaults
+from crimescape import defaults as common
 from crimescape.cli import options as o
 from crimescape.cli.printing import say, show
+from crimescape.streetview import defaults
 
 app = Typer()
 group = Typer(no_args_is_help=True, help="Classify places by how their streets look.")

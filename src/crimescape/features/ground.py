@@ -10,7 +10,7 @@ from crimescape.arrays import Floats, Ints
 from crimescape.features.surroundings import STREET_KINDS, street_points, theme_matrix
 from crimescape.geo.area import StudyArea
 from crimescape.geo.raster import Grid, blur
-from crimescape.geo.streets import Streets
+from crimescape.places.streets import Streets
 
 POIS, STREETS, STREET_VIEW = "points of interest", "streets", "street view"
 SPOTS_ALONG_A_BOX = 3

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from crimescape.arrays import Floats, Ints
-from crimescape.features.calendar import Shift, Windows
+from crimescape.selection.shifts import Shift, Windows
 
 # Sites along a box, and the most of that size. Busy spots show up early and get the finest, and
 # the cost stays bounded when millions of incidents all have different positions.

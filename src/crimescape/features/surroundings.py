@@ -8,8 +8,8 @@ import polars as pl
 from scipy.spatial import cKDTree
 
 from crimescape.arrays import Floats, Ints
-from crimescape.geo.cells import Cells
-from crimescape.geo.streets import MAIN_ROADS, PATHS, Streets
+from crimescape.places.cells import Cells
+from crimescape.places.streets import MAIN_ROADS, PATHS, Streets
 
 REACHES = (1 / 3, 1.0, 8 / 3)  # of a cell's size: 100, 300 and 800 m for 300 m cells
 # Classes that do a like job. A theme is steadier than its classes, and carries between towns.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from crimescape.arrays import Floats, Ints
-from crimescape.features.calendar import DAY_NAMES
 from crimescape.features.history import History
 from crimescape.features.signals import Places, Signals
 from crimescape.geo.raster import Grid, blur, bounds_of
+from crimescape.selection.shifts import DAY_NAMES
 
 BANDS = ("night", "morning", "afternoon", "evening")  # six hours each, from midnight
 WINDOWS = (28, 91, 364)  # days of the moving frequencies

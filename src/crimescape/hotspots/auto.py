@@ -6,10 +6,10 @@ import numpy as np
 
 from crimescape.arrays import Floats
 from crimescape.features.signals import Places, Signals, Totals
-from crimescape.geo.placement import ANY_ANGLE, Points
 from crimescape.hotspots.shift_chance import ShiftChance, fit_shift_chance
 from crimescape.hotspots.task import Intensity, Past, Task
 from crimescape.learning.mixture import fit_mixture
+from crimescape.places.placement import ANY_ANGLE, Points
 
 MOST_ORIGINS = 78
 CONTENDERS_PER_BOX = 10  # cells fitted on, for each box wanted

@@ -1,141 +1,134 @@
-"""Rolling-origin backtests: forecast each past period from what came before it."""
+"""Backtest a hot-spot model against the baselines."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from crimescape.geo.boxes import Boxes
-from crimescape.geo.placement import UPRIGHT, Points, place_boxes
-from crimescape.hotspots.forecast import (
-    Forecast,
-    Forecaster,
-    choose_boxes,
-    fit_forecaster,
-    has_enough,
+from crimescape import defaults, phrases
+from crimescape.errors import InputError, TooLittleDataError
+from crimescape.hotspots.describe import (
+    box_table,
 )
-from crimescape.hotspots.fusion import fit_fused
-from crimescape.hotspots.plain import YEAR, Counts, Density
-from crimescape.hotspots.task import Fitted, Records, Task
-from crimescape.learning.pool import in_parallel
-from crimescape.workspace.coverage import day_number
-
-REFIT_DAYS = 91  # a model's weights are refitted this often; its signals are new each period
-UNROTATED, HISTORY_ONLY = "without_rotation", "history_only"
-VARIANTS = {
-    UNROTATED: "This model without rotation",
-    HISTORY_ONLY: "This model on the town's incidents alone",
-}
-BASELINES = {
-    "counts_last_year": "Last year's counts, on a grid",
-    "kde_last_year": "Last year's KDE, on a grid",
-    "counts_all_history": "All-history counts, boxes placed freely",
-}
-
-
-@dataclass(frozen=True)
-class Trial:
-    """`periods` has a row for each period and model; `boxes` one for each of the model's boxes."""
-
-    model: str
-    forecasts: list[Forecast]
-    periods: pl.DataFrame
-    boxes: pl.DataFrame
+from crimescape.hotspots.job import BoxOptions, Job
+from crimescape.hotspots.report.backtest import (
+    backtest_section,
+    calibration_section,
+    gain_tile,
+    verdict,
+)
+from crimescape.hotspots.rolling_origin import Trial, run_backtest, testable_starts
+from crimescape.hotspots.scores import calibration, score_models
+from crimescape.hotspots.transfer import with_lesson
+from crimescape.progress import busy
+from crimescape.reporting.page import Page
+from crimescape.reporting.result import Result, run_record
+from crimescape.selection.incidents import Selection
+from crimescape.sources.files import PathLike
+from crimescape.sources.shapes import Layer
+from crimescape.workspace.view import View
 
 
-def testable_starts(records: Records, task: Task, as_of: date, periods: int) -> list[date]:
-    """Of the periods that end at `as_of`, those with full records and a past to forecast from."""
-    coverage = records.dates_before(as_of)
-    targets = replace(records, history=records.history.targets())
-    reach = min(periods, (as_of - coverage.start).days // task.horizon.days + 1)
-    starts = [task.horizon.after(as_of, -back) for back in range(reach, 0, -1)]
-    return [
-        start
-        for start in starts
-        if coverage.spans(start, task.horizon.after(start))
-        and task.shift.days_between(start, task.horizon.after(start))
-        and has_enough(targets.before(start, task.history))
-    ]
+def backtest_hotspots(
+    *,
+    workspace: PathLike = defaults.WORKSPACE,
+    category: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    as_of: str | date | None = None,
+    horizon: str | None = None,
+    box: float = defaults.BOX,
+    coverage: float = defaults.COVERAGE,
+    boxes: int | None = None,
+    per_zone: int | None = None,
+    zones: str | None = None,
+    history: str | None = None,
+    hours: str | None = None,
+    weekdays: str | None = None,
+    rotate: int | None = None,
+    history_only: bool = False,
+    train_on: PathLike | Sequence[PathLike] = (),
+    train_category: str | Sequence[str] = (),
+    model: str = defaults.MODEL,
+    bandwidth: float | str | None = None,
+    covariates: Any = None,
+    periods: int = defaults.PERIODS,
+    seed: int = defaults.SEED,
+    out: PathLike | None = None,
+) -> Result:
+    """Forecast each of the `periods` that end at `as_of`, and score the model and the baselines.
 
-
-def run_backtest(records: Records, task: Task, model: str, starts: list[date]) -> Trial:
-    refits = [starts[0]]
-    for start in starts:
-        if (start - refits[-1]).days >= REFIT_DAYS:
-            refits.append(start)
-    has_help = model == "auto" and bool(task.lesson or (task.ground and task.ground.sources))
-
-    def fit(start: date) -> tuple[Forecaster, Fitted]:
-        past = records.before(start, task.history)
-        forecaster = fit_forecaster(model, past, task)
-        is_helped = task.lesson or getattr(forecaster.model, "coefficients", None)
-        return forecaster, fit_fused(past, task.history_only()) if is_helped else forecaster.model
-
-    fitted = in_parallel(fit, refits, "Fitting")
-    baselines: list[Fitted] = [
-        Counts(YEAR, None),
-        Density(task, task.side, None),
-        Counts(None, UPRIGHT),
-    ]
-
-    def test(start: date) -> tuple[Forecast, list[dict[str, object]], pl.DataFrame]:
-        past = records.before(start, task.history)
-        forecaster, unhelped = fitted[sum(day <= start for day in refits) - 1]
-        forecast, free = forecaster.forecast(past), replace(task, rotate=None)
-        chosen: dict[str, Boxes] = {model: forecast.boxes}
-        for name, baseline in zip(BASELINES, baselines, strict=True):
-            chosen[name], _ = choose_boxes(baseline, baseline.predict(past), past, free)
-        if has_help:
-            chosen[HISTORY_ONLY] = (
-                forecast.boxes
-                if unhelped is forecaster.model
-                else choose_boxes(unhelped, unhelped.predict(past), past, task)[0]
-            )
-        if task.rotate:
-            chosen[UNROTATED] = replace(forecaster, task=free).forecast(past).boxes
-        outcome = records.history.happened(past.origin, day_number(forecast.end))
-        hits = {
-            name: boxes.totals(outcome.x, outcome.y, outcome.target)
-            for name, boxes in chosen.items()
-        }
-        budget = max(map(len, chosen.values())) if task.per_zone else task.boxes
-        hindsight, _ = place_boxes(
-            Points(outcome.x, outcome.y, outcome.target),
-            side=task.side,
-            count=budget,
-            angles=UPRIGHT,
-            seed=task.seed,
+    Tables: `scores`, `periods`, `calibration` and `boxes`. Layer: `boxes`, of every period.
+    """
+    options = BoxOptions.among(locals())
+    if periods < 1:
+        raise InputError("--periods must be at least 1.")
+    with busy("Loading"):
+        selection = Selection.of(View(workspace), category, where, as_of, zones)
+        job = Job.of(selection, options, selection.as_of)
+        starts = testable_starts(job.records, job.task, selection.as_of, periods)
+        if starts and (
+            job.area.derived or not job.task.shift.is_everything or options.model == "chart"
+        ):
+            job = Job.of(selection, options, starts[0])
+            starts = [
+                s
+                for s in testable_starts(job.records, job.task, selection.as_of, periods)
+                if s >= starts[0]
+            ]
+    if not starts:
+        raise TooLittleDataError(
+            f"Too little data: no complete {job.task.horizon} period before {selection.as_of} has "
+            "enough incidents before it. Add earlier records, or widen --category."
         )
-        best = max(
-            each.sum()
-            for each in [hindsight.totals(outcome.x, outcome.y, outcome.target), *hits.values()]
+    trial, scores = scored_trial(with_lesson(job, starts[0]), starts)
+    warnings = list(selection.warnings)
+    if len(starts) < periods:
+        warnings.append(
+            f"Only {len(starts)} of the {periods} periods have complete records and a past to "
+            "forecast from."
         )
-        rows: list[dict[str, object]] = [
-            {
-                "start": start,
-                "model": name,
-                "incidents": float(outcome.target.sum()),
-                "hits": float(caught.sum()),
-                "best_hits": float(best),
-                "budget": budget,
-                "boxes": len(caught),
-                "boxes_hit": np.count_nonzero(caught),
-                "expected": float(forecast.expected.sum()) if name == model else None,
-            }
-            for name, caught in hits.items()
+    ours = scores.row(0, named=True)
+    tiles = (
+        [
+            (f"{ours['pai']:.1f}", "PAI"),
+            (
+                phrases.percent(ours["hit_rate"]),
+                f"of incidents caught on {phrases.percent(ours['area_share'])} of the area",
+            ),
         ]
-        boxes = {
-            "expected": forecast.expected,
-            "probability": forecast.probability,
-            "actual": hits[model],
-        }
-        return forecast, rows, pl.DataFrame(boxes)
+        if ours["incidents"]
+        else []
+    )
+    page = Page(
+        "Hot-spot backtest",
+        job.title,
+        phrases.period(starts[0], trial.forecasts[-1].end),
+        verdict(scores, job.task.horizon),
+        [backtest_section(trial, scores), calibration_section(trial), job.data_section()],
+        tiles + gain_tile(scores),
+        warnings,
+    )
+    table = box_table(trial.forecasts).with_columns(trial.boxes["actual"])
+    layer = Layer(
+        table,
+        np.concatenate([each.boxes.polygons() for each in trial.forecasts]),
+        selection.view.crs,
+    )
+    tables = {
+        "scores": scores,
+        "periods": trial.periods,
+        "calibration": calibration(trial.boxes),
+        "boxes": table,
+    }
+    return Result(
+        page, run_record("backtest", selection.view, job.settings(), seed), tables, {"boxes": layer}
+    ).save(out)
 
-    forecasts, rows, boxes = zip(*in_parallel(test, starts, "Backtesting"), strict=True)
-    return Trial(
-        model,
-        list(forecasts),
-        pl.DataFrame([row for each in rows for row in each]),
-        pl.concat(boxes),
+
+def scored_trial(job: Job, starts: list[date]) -> tuple[Trial, pl.DataFrame]:
+    trial = run_backtest(job.records, job.task, job.options.model, starts)
+    return trial, score_models(
+        trial.periods, trial.model, box_share=job.box_share, seed=job.task.seed
     )

@@ -8,11 +8,11 @@ import polars as pl
 from scipy.special import pdtrc
 
 from crimescape.arrays import Floats
-from crimescape.features.calendar import Windows
 from crimescape.features.signals import OTHERS, RECENT, SURROUNDINGS
-from crimescape.geo.boxes import Boxes
-from crimescape.hotspots.forecast import Forecast
+from crimescape.hotspots.forecaster import Forecast
 from crimescape.hotspots.fusion import SETTING
+from crimescape.places.boxes import Boxes
+from crimescape.selection.shifts import Windows
 from crimescape.workspace.coverage import Dates
 from crimescape.workspace.zones import UNKNOWN
 

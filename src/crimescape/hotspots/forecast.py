@@ -1,169 +1,192 @@
-"""From any model's intensity to boxes with calibrated expected counts."""
+"""Forecast hot spots."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
+import polars as pl
 
-from crimescape.arrays import Floats, Ints
-from crimescape.errors import TooLittleDataError
-from crimescape.geo.boxes import Boxes
-from crimescape.geo.placement import fill_grid, place_boxes
-from crimescape.hotspots.fusion import fit_fused
-from crimescape.hotspots.level import expected_total
-from crimescape.hotspots.plain import fit_counts, fit_kde, fit_stkde
-from crimescape.hotspots.rotation import Rest
-from crimescape.hotspots.task import Fitted, Intensity, Past, Task
-from crimescape.workspace.coverage import day_date, day_number
-from crimescape.workspace.zones import UNKNOWN
-
-
-def _fit_chart(past: Past, task: Task) -> Fitted:
-    from crimescape.hotspots.chart import fit_chart  # scikit-learn is slow to import
-
-    return fit_chart(past, task)
-
-
-MODELS: dict[str, Callable[[Past, Task], Fitted]] = {
-    "auto": fit_fused,
-    "counts": fit_counts,
-    "kde": fit_kde,
-    "stkde": fit_stkde,
-    "chart": _fit_chart,
-}
-FEWEST_INCIDENTS = 10
-REHEARSALS = 3
-_PRIOR_HITS = 4.0
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """The boxes are in order of expected count. `zone` is set when each zone has a quota."""
-
-    start: date
-    end: date
-    boxes: Boxes
-    expected: Floats
-    probability: Floats
-    expected_everywhere: float
-    zone: Ints
-    reasons: dict[str, Floats]
-
-
-@dataclass(frozen=True)
-class Forecaster:
-    """`scale` corrects the shares in chosen boxes; `dispersion` is variance beyond Poisson."""
-
-    model: Fitted
-    task: Task
-    scale: float
-    dispersion: float
-
-    def forecast(self, past: Past, *, explain: bool = False) -> Forecast:
-        start = day_date(past.origin)
-        end = self.task.horizon.after(start)
-        intensity = self.model.predict(past)
-        boxes, zone = choose_boxes(self.model, intensity, past, self.task)
-        share = intensity.share_in(boxes) * self.scale
-        share /= max(share.sum(), 1)
-        order = np.argsort(-share, kind="stable")
-        boxes, total = (
-            boxes.take(order),
-            expected_total(past, day_number(end) - past.origin, self.task.shift),
-        )
-        expected = share[order] * total
-        none = chance_of_none(expected, self.dispersion)
-        x, y = intensity.points.x, intensity.points.y
-        reasons = {
-            name: boxes.totals(x, y, part) for name, part in intensity.reasons.items() if explain
-        }
-        return Forecast(start, end, boxes, expected, 1 - none, total, zone[order], reasons)
+from crimescape import defaults, phrases
+from crimescape.arrays import Floats
+from crimescape.errors import InputError
+from crimescape.geo.contours import Contour, contours
+from crimescape.geo.density import kernel_density
+from crimescape.geo.projection import LON_LAT, project
+from crimescape.hotspots.backtest import scored_trial
+from crimescape.hotspots.describe import (
+    STREETS_NAMED,
+    box_profiles,
+    busiest_hours,
+    describe_boxes,
+    priorities,
+)
+from crimescape.hotspots.forecaster import FEWEST_INCIDENTS, Forecast, fit_forecaster
+from crimescape.hotspots.job import BoxOptions, Job
+from crimescape.hotspots.plain import YEAR, latest
+from crimescape.hotspots.report.backtest import backtest_section, gain_tile, verdict
+from crimescape.hotspots.report.forecast import (
+    boxes_section,
+    forecast_tiles,
+    map_section,
+    signals_section,
+    where_and_how_many,
+)
+from crimescape.hotspots.report.study import features_section
+from crimescape.hotspots.rolling_origin import testable_starts
+from crimescape.hotspots.task import Past
+from crimescape.hotspots.transfer import forecast_without_records, with_lesson
+from crimescape.learning.pool import repeatable
+from crimescape.progress import busy
+from crimescape.reporting.maps import BaseMap
+from crimescape.reporting.page import Page
+from crimescape.reporting.result import Result, run_record
+from crimescape.selection.filter import RowFilters
+from crimescape.selection.incidents import Selection
+from crimescape.selection.shifts import DAY_NAMES
+from crimescape.sources.files import PathLike
+from crimescape.sources.reading import as_list
+from crimescape.sources.shapes import Layer
+from crimescape.sources.times import parse_date
+from crimescape.workspace.view import View
 
 
-def chance_of_none(expected: Floats, dispersion: float | Floats) -> Floats:
-    """Under a negative binomial."""
-    return np.asarray((1 + dispersion * expected) ** (-1 / dispersion))
+def forecast_hotspots(
+    *,
+    workspace: PathLike = defaults.WORKSPACE,
+    category: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    as_of: str | date | None = None,
+    horizon: str | None = None,
+    box: float = defaults.BOX,
+    coverage: float = defaults.COVERAGE,
+    boxes: int | None = None,
+    per_zone: int | None = None,
+    zones: str | None = None,
+    history: str | None = None,
+    hours: str | None = None,
+    weekdays: str | None = None,
+    rotate: int | None = None,
+    history_only: bool = False,
+    train_on: PathLike | Sequence[PathLike] = (),
+    train_category: str | Sequence[str] = (),
+    model: str = defaults.MODEL,
+    bandwidth: float | str | None = None,
+    covariates: Any = None,
+    priority: tuple[float, float] | None = None,
+    periods: int = defaults.CHECK_PERIODS,
+    seed: int = defaults.SEED,
+    out: PathLike | None = None,
+) -> Result:
+    """The boxes where incidents are most likely in the period that starts at `as_of`.
 
-
-def choose_boxes(model: Fitted, intensity: Intensity, past: Past, task: Task) -> tuple[Boxes, Ints]:
-    points = intensity.points
-    if not task.per_zone:
-        points = replace(points, group=None)
-    elif UNKNOWN in past.history.site_zone.names and points.group is not None:
-        points = points.take(points.group != past.history.site_zone.names.index(UNKNOWN))
-    allowed = None
-    if task.rotate:
-        rest = Rest.during(day_date(past.origin), task.horizon, task.side, task.rotate)
-        points, allowed = points.take(~rest.holds(points.x, points.y)), rest.spares
-    if model.angles is None:
-        return fill_grid(points, side=task.side, count=task.boxes, seed=task.seed)
-    return place_boxes(
-        points,
-        side=task.side,
-        count=task.boxes,
-        angles=model.angles,
-        seed=task.seed,
-        allowed=allowed,
-    )
-
-
-def has_enough(past: Past) -> bool:
-    return bool(np.count_nonzero(past.history.target) >= FEWEST_INCIDENTS)
-
-
-def fit_forecaster(name: str, past: Past, task: Task) -> Forecaster:
-    if not has_enough(past):
-        raise TooLittleDataError(
-            f"Too little data: {np.count_nonzero(past.history.target)} such incidents with a "
-            f"position in the study area before {day_date(past.origin)}, and a forecast needs "
-            f"{FEWEST_INCIDENTS}. Widen --category, --where or --history, or move --as-of later."
-        )
-    model = MODELS[name](past, task)
-    return Forecaster(model, task, *_rehearse(model, past, replace(task, rotate=None)))
-
-
-def _rehearse(model: Fitted, past: Past, task: Task) -> tuple[float, float]:
-    """Choose boxes at earlier dates and see what they caught.
-
-    Boxes are picked where the past was luckiest, so their shares run high until corrected.
+    Tables: `boxes`, `profiles`, and `scores` from testing the `periods` before. Layer: `boxes`.
     """
-    targets = past.history.targets()
-    step = (
-        31 * max(task.horizon.months, 1)
-        if past.coverage.resolution == "month"
-        else task.horizon.days
-    )
-    # Long enough to see a few hundred incidents, and all within the last third of them.
-    sample = min(max(len(targets) // (3 * REHEARSALS), 1), 600)
-    caught, promised = [np.empty(0)], [np.empty(0)]
-    end = past.origin
-    for _ in range(REHEARSALS):
-        seen = targets.between(None, end)
-        periods = -(-(end - int(seen.day[-min(sample, len(seen))])) // step)
-        earlier = past.earlier(end - periods * step)
-        if not has_enough(earlier):
-            break
-        intensity = model.predict(earlier)
-        boxes, _ = choose_boxes(model, intensity, earlier, task)
-        outcome = targets.happened(earlier.origin, end)
-        period, box = (
-            (outcome.shift_day - earlier.origin) // step,
-            boxes.locate(outcome.x, outcome.y),
+    options = BoxOptions.among(locals())
+    if priority and not 0 <= priority[0] <= priority[1]:
+        raise InputError("--priority takes two expected counts, the lower first.")
+    view = View(workspace)
+    with busy("Forecasting"), repeatable():
+        if train_on and not _has_records(view, category, where, as_of):
+            lent = forecast_without_records(
+                view, as_list(category), as_of, zones, options, priority
+            )
+            return lent.save(out)
+        selection = Selection.of(view, category, where, as_of, zones)
+        job = Job.of(selection, options, selection.as_of)
+        starts = testable_starts(job.records, job.task, selection.as_of, periods)
+        job = with_lesson(job, selection.as_of)
+        if not job.task.shift.days_between(
+            selection.as_of, job.task.horizon.after(selection.as_of)
+        ):
+            raise InputError(
+                f"--weekdays {weekdays}: none falls in the {job.task.horizon} from "
+                f"{phrases.day(selection.as_of)}. Lengthen --horizon."
+            )
+        past = job.records.before(selection.as_of, job.task.history)
+        forecaster = fit_forecaster(options.model, past, job.task)
+        forecast = forecaster.forecast(past, explain=True)
+        table, profiles = describe_forecast(job, forecast, priority)
+    share = len(table) * job.box_share
+    lead, tiles = where_and_how_many(forecast, table, share), forecast_tiles(forecast, share)
+    base = BaseMap.of(selection.view, job.area, selection.zones, job.incidents)
+    monthly = selection.coverage.monthly
+    sections = [
+        map_section(base, forecast, table, recent_heat(past, job)),
+        boxes_section(table, profiles, monthly=monthly),
+    ]
+    tables = {"boxes": table}
+    if profiles.any():
+        rank, weekday, hour = np.indices(profiles.shape).reshape(3, -1)
+        slots = {"rank": rank + 1, "weekday": np.array(DAY_NAMES)[weekday], "hour": hour}
+        tables["profiles"] = pl.DataFrame({**slots, "incidents": profiles.ravel().round(3)})
+    if starts:
+        trial, tables["scores"] = scored_trial(job, starts)
+        lead += verdict(tables["scores"], job.task.horizon)
+        tiles += gain_tile(tables["scores"])
+        sections.append(backtest_section(trial, tables["scores"]))
+    elif periods:
+        lead.append("The records are too short to test this forecast, so treat it with care.")
+    if job.task.ground and job.task.ground.sources:
+        sections.append(signals_section(forecaster.model))
+    if options.model == "chart":
+        sections.append(features_section(forecaster.model.describe()))
+    warnings = list(selection.warnings)
+    if not job.task.per_zone and len(table) < job.task.boxes:
+        warnings.append(
+            f"Only {len(table):,} of {job.task.boxes:,} boxes could be placed where there is any "
+            "record."
         )
-        counts = np.zeros((periods, len(boxes) + 1))
-        np.add.at(counts, (period, box), outcome.target)
-        caught.append(counts[:, :-1].ravel())
-        promised.append(np.outer(counts.sum(axis=1), intensity.share_in(boxes)).ravel())
-        end = earlier.origin
-    actual, expected = np.concatenate(caught), np.concatenate(promised)
-    scale = (actual.sum() + _PRIOR_HITS) / (expected.sum() + _PRIOR_HITS)
-    return float(scale), _dispersion(actual, expected * scale)
+    period = phrases.period(forecast.start, forecast.end)
+    page = Page(
+        "Hot-spot forecast",
+        job.title,
+        period,
+        lead,
+        [*sections, job.data_section()],
+        tiles,
+        warnings,
+    )
+    run = run_record(
+        "hotspots", selection.view, job.settings(), seed, fitted=forecaster.model.describe()
+    )
+    return Result(
+        page, run, tables, {"boxes": Layer(table, forecast.boxes.polygons(), base.crs)}
+    ).save(out)
 
 
-def _dispersion(actual: Floats, expected: Floats) -> float:
-    """The value that best explains which boxes stayed empty, leaning to a mild one."""
-    options = np.geomspace(0.01, 2, 24)
-    none = chance_of_none(expected, options[:, None])
-    likelihood = np.log(np.where(actual > 0, 1 - none, none).clip(min=1e-9)).sum(axis=1)
-    return float(options[np.argmax(likelihood - 0.5 * np.log(options / 0.15) ** 2)])
+def _has_records(
+    view: View, category: str | Sequence[str], where: str | Sequence[str], as_of: str | date | None
+) -> bool:
+    """Enough to fit on. A new town may not have seen the offence, or any, yet."""
+    if not view.store.files() or not view.knows_any(as_list(category)):
+        return False
+    before = parse_date(as_of, "--as-of") if as_of else view.coverage.dates.end
+    rows = RowFilters(category, where).apply(view, view.incidents(before), ["x"])
+    return rows["x"].count() >= FEWEST_INCIDENTS
+
+
+def describe_forecast(
+    job: Job, forecast: Forecast, priority: tuple[float, float] | None
+) -> tuple[pl.DataFrame, Floats]:
+    """The table of boxes, and each box's day-by-hour profile."""
+    selection, boxes = job.selection, forecast.boxes
+    table = describe_boxes(forecast, job.incidents, selection.dates)
+    if (streets := selection.view.streets) is not None:
+        mapped = streets.names_in(boxes.polygons(), STREETS_NAMED)
+        table = table.with_columns(streets=mapped.fill_null(table["streets"]))
+    if job.task.per_zone:
+        names = pl.Series(job.records.history.site_zone.names)
+        table = table.with_columns(zone=names.gather(forecast.zone))
+    lon, lat = project(boxes.x, boxes.y, selection.view.crs, LON_LAT)
+    profiles = box_profiles(boxes, job.incidents)
+    peaks = pl.Series("peak_hours", list(map(busiest_hours, profiles)), pl.String)
+    more = priorities(table["expected"], priority), peaks
+    return table.with_columns(*more, lon=lon.round(6), lat=lat.round(6)), profiles
+
+
+def recent_heat(past: Past, job: Job) -> list[Contour]:
+    seen = latest(past, YEAR)
+    # Wide enough to read on a map of the whole area.
+    bandwidth = max(job.task.side * 0.75, np.sqrt(job.area.square_metres) / 120)
+    return contours(kernel_density(seen.x, seen.y, bandwidth=bandwidth, weight=seen.target))

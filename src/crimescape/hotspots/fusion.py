@@ -14,11 +14,11 @@ from scipy.special import softmax
 from crimescape.arrays import Floats
 from crimescape.features.ground import Ground
 from crimescape.features.signals import SURROUNDINGS
-from crimescape.geo.placement import ANY_ANGLE, Points
 from crimescape.hotspots.auto import LENT_EVENTS, Mixture, fit_auto, importance_of
 from crimescape.hotspots.task import Intensity, Past, Task
 from crimescape.learning.log_linear import fit_log_linear
 from crimescape.learning.mixture import fit_mixture
+from crimescape.places.placement import ANY_ANGLE, Points
 
 THIN = 50  # incidents for each box wanted, below which a record is spread even with no map
 NEAR = (0.5, 1.0)  # reaches in boxes

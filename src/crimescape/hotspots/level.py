@@ -3,8 +3,8 @@
 import numpy as np
 
 from crimescape.arrays import Bools, Floats
-from crimescape.features.calendar import Shift
 from crimescape.hotspots.task import Past
+from crimescape.selection.shifts import Shift
 
 HALF_LIFE = 21  # days
 EVENTS = 150  # incidents in one half-life, at the least

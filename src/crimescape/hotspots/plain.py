@@ -10,8 +10,8 @@ from scipy.spatial import cKDTree
 from crimescape.arrays import Floats
 from crimescape.features.history import History
 from crimescape.geo.density import Surface, choose_bandwidth, kernel_density
-from crimescape.geo.placement import UPRIGHT, Points
 from crimescape.hotspots.task import Intensity, Past, Task
+from crimescape.places.placement import UPRIGHT, Points
 
 YEAR = 364
 TIME_BANDWIDTHS = (14, 56, 182, 728)  # days

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 
 from crimescape.arrays import Bools, Floats, Ints
-from crimescape.geo.boxes import Boxes
+from crimescape.places.boxes import Boxes
 from crimescape.workspace.spans import Span
 
 TILE = 6  # boxes along the side of a patch of ground that rests as one

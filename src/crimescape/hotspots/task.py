@@ -8,11 +8,11 @@ from typing import Protocol
 import numpy as np
 
 from crimescape.arrays import Floats
-from crimescape.features.calendar import Shift
 from crimescape.features.ground import Ground
 from crimescape.features.history import History
-from crimescape.geo.boxes import Boxes
-from crimescape.geo.placement import Points
+from crimescape.places.boxes import Boxes
+from crimescape.places.placement import Points
+from crimescape.selection.shifts import Shift
 from crimescape.workspace.coverage import Coverage, Dates, day_number
 from crimescape.workspace.spans import Span
 

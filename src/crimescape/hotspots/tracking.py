@@ -6,9 +6,9 @@ import numpy as np
 import shapely
 
 from crimescape.arrays import Bools
-from crimescape.geo.boxes import Boxes
-from crimescape.hotspots.forecast import Forecast, Forecaster, has_enough
+from crimescape.hotspots.forecaster import Forecast, Forecaster, has_enough
 from crimescape.hotspots.task import Records
+from crimescape.places.boxes import Boxes
 
 SAME_PLACE = 0.25  # the share of a box that the other period's boxes must cover
 

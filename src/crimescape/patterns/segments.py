@@ -5,7 +5,7 @@ import polars as pl
 import shapely
 
 from crimescape.arrays import Floats
-from crimescape.geo.streets import PATHS, Streets
+from crimescape.places.streets import PATHS, Streets
 
 REACH = 50.0  # metres within which an incident belongs to its nearest segment
 

@@ -9,8 +9,8 @@ import polars as pl
 
 from crimescape.arrays import Bools, Floats
 from crimescape.errors import TooLittleDataError, listing
-from crimescape.geo.cells import Cells
-from crimescape.geo.streets import Streets
+from crimescape.places.cells import Cells
+from crimescape.places.streets import Streets
 
 HOT_QUANTILE = 0.75
 

@@ -8,8 +8,8 @@ import polars as pl
 import shapely
 
 from crimescape.arrays import Floats
-from crimescape.geo.boxes import rotate
 from crimescape.geo.projection import LON_LAT, project, project_shapes
+from crimescape.places.boxes import rotate
 
 CRS = "EPSG:32626"
 ORIGIN = (500_000.0, 4_980_000.0)  # in the open Atlantic, so that no real place is labelled

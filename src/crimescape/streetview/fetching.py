@@ -10,10 +10,10 @@ import xxhash
 
 from crimescape.geo.raster import Bounds
 from crimescape.progress import counted
-from crimescape.sources.street import google
-from crimescape.sources.street.catalogue import SCHEMA, Photo, catalogue
-from crimescape.sources.street.images import BadImageError, opened
-from crimescape.sources.street.services import (
+from crimescape.streetview.sources import google
+from crimescape.streetview.sources.catalogue import SCHEMA, Photo, catalogue
+from crimescape.streetview.sources.images import BadImageError, opened
+from crimescape.streetview.sources.services import (
     Imagery,
     box_text,
     can_split,

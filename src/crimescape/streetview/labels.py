@@ -11,8 +11,8 @@ from scipy.spatial import cKDTree
 from crimescape.arrays import Floats, Ints
 from crimescape.errors import TooLittleDataError
 from crimescape.sources.free_text import WordList
-from crimescape.sources.street.places import HIGH, LOWER
 from crimescape.streetview.sampling import in_degrees, in_metres, spaced_out
+from crimescape.streetview.sources.places import HIGH, LOWER
 
 VIOLENT_WEIGHT, PROPERTY_WEIGHT = 0.75, 0.25
 SITE = 50.0  # metres; incidents in one such square are one site

@@ -8,9 +8,9 @@ import xxhash
 
 from crimescape.errors import InputError
 from crimescape.sources.free_text import WordList
-from crimescape.sources.street.places import HIGH, LOWER
-from crimescape.sources.street.reviews import KINDS
-from crimescape.sources.street.tracks import Track
+from crimescape.streetview.sources.places import HIGH, LOWER
+from crimescape.streetview.sources.reviews import KINDS
+from crimescape.streetview.sources.tracks import Track
 
 NEUTRAL, DISPUTED = "neutral", "disputed"
 LABEL_OF = {"violent": HIGH, "property": LOWER}

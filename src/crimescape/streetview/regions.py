@@ -11,8 +11,8 @@ from crimescape.arrays import Bools, Floats, Ints
 from crimescape.errors import InputError
 from crimescape.geo.projection import distance_between, utm_zone
 from crimescape.sources.positions import middle_of
-from crimescape.sources.street.places import HIGH
 from crimescape.streetview.sampling import in_metres
+from crimescape.streetview.sources.places import HIGH
 
 MOST_PLACES = 100_000
 WIDEST = 600_000.0  # metres from the middle, within which one projection keeps distances true

@@ -9,7 +9,7 @@ from crimescape.arrays import Floats
 from crimescape.errors import InputError
 from crimescape.geo.bearings import course
 from crimescape.geo.projection import LON_LAT, project
-from crimescape.geo.streets import PATHS, Streets
+from crimescape.places.streets import PATHS, Streets
 
 MOST_POINTS = 1_000_000
 

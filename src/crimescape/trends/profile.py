@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from crimescape.features.calendar import DAY_NAMES, Windows, masked_categories, without_masked_times
+from crimescape.selection.shifts import DAY_NAMES, Windows, masked_categories, without_masked_times
 from crimescape.trends.tabulate import in_order
 from crimescape.workspace.coverage import Coverage, Dates
 from crimescape.workspace.zones import UNKNOWN

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from crimescape.features.calendar import masked_categories
+from crimescape.selection.shifts import masked_categories
 from crimescape.trends.profile import daily_counts
 from crimescape.workspace.coverage import Coverage
 

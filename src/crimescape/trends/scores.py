@@ -8,9 +8,9 @@ import polars as pl
 
 from crimescape.arrays import Floats
 from crimescape.learning.bootstrap import bootstrap_interval
-from crimescape.trends.backtest import Course, with_total
 from crimescape.trends.intervals import intervals
 from crimescape.trends.panel import Panel
+from crimescape.trends.rolling_origin import Course, with_total
 from crimescape.workspace.view import ALL
 
 _BLOCKS_A_YEAR = 12  # errors of neighbouring weeks are alike, so they are resampled together

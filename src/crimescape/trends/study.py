@@ -1,137 +1,136 @@
-"""The experiments of Butt et al. (2024): Tables 3 to 6 and Figure 10."""
+"""Run the experiments of Butt et al. (2024) on one or more cities."""
 
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from crimescape.trends.backtest import Trial, run_trial
-from crimescape.trends.models import learner
+from crimescape import defaults
+from crimescape.errors import InputError, TooLittleDataError
+from crimescape.learning.pool import repeatable
+from crimescape.reporting.result import Result, check_folder, run_record
+from crimescape.sources.files import PathLike
+from crimescape.sources.reading import as_list
+from crimescape.trends import experiments as study
+from crimescape.trends.counting import Asked, count, distinct_names, is_workspace, pick
+from crimescape.trends.experiments import FEWEST_PERIODS, SHORT, Case
+from crimescape.trends.forecast import checked_settings
 from crimescape.trends.panel import Panel
-from crimescape.trends.scores import measures
-from crimescape.trends.task import NEURAL, OPTIMISERS, Settings, Weights
+from crimescape.trends.report.study import study_page
+from crimescape.trends.rolling_origin import run_trial
+from crimescape.trends.task import EPOCHS, Settings
+from crimescape.workspace.zones import UNKNOWN
 
-COMPARED = ("naive", "sma", "wma", "ema", *NEURAL, "auto")
-TRAINING_SHARE = 0.7
-SHORT = {"week": 26, "month": 12}
-FEWEST_PERIODS = 12
-NO_SOURCE = "none"
+_FEWEST_RECENT = 8
 
 
-@dataclass(frozen=True)
-class Case:
-    """One city by week or by month, with the area that teaches and the one that learns."""
+def study_trends(
+    sources: Any = defaults.WORKSPACE,
+    *,
+    every: str | None = None,
+    category: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    zones: str | None = None,
+    as_of: str | date | None = None,
+    source_area: str | None = None,
+    area: str | None = None,
+    window: int | None = None,
+    epochs: int = EPOCHS,
+    columns: Mapping[str, str] | None = None,
+    date_order: str | None = None,
+    seed: int = defaults.SEED,
+    out: PathLike | None = None,
+) -> Result:
+    """The paper's tables, for workspaces and tables of counts. Needs PyTorch.
 
-    city: str
-    panel: Panel
-    pair: tuple[str, str] | None
-
-    @property
-    def cut(self) -> int:
-        recorded = np.flatnonzero(np.isfinite(self.panel.counts).any(axis=1))
-        return int(recorded[int(TRAINING_SHARE * len(recorded))])
-
-    @property
-    def labels(self) -> dict[str, Any]:
-        return {"city": self.city, "every": self.panel.every}
-
-
-def _forecasts(panel: Panel, cut: int, trial: Trial, **labels: Any) -> pl.DataFrame:
-    """A row for each tested period and area."""
-    naive = run_trial(panel, Settings("naive"), None, cut).forecasts[:-1, 0]
-    forecast, actual = trial.forecasts[:-1, 0], panel.counts[cut:]
-    period, area = known = np.nonzero(np.isfinite(forecast + actual))
-    rows = pl.DataFrame(
-        {
-            "area": pl.Series(panel.areas).gather(area),
-            "period": panel.edges()[cut + period],
-            "forecast": forecast[known],
-            "actual": actual[known],
-            "error": (forecast - actual)[known],
-            "naive": (naive - actual)[known],
+    Tables: `models`, `areas`, `optimisers`, `transfer` and `forecasts`.
+    """
+    settings = checked_settings(Settings("bilstm", window=window, epochs=epochs, seed=seed))
+    if out is not None:
+        check_folder(out)
+    asked = Asked(every, category, where, as_of, zones, columns or {}, date_order)
+    cases, notes, used = _cases(as_list(sources), asked, source_area, area)
+    with repeatable():
+        _warm_up(cases[0], settings)
+        forecasts = _joined(study.compare_models(case, settings) for case in cases)
+        tables = {
+            "models": study.summarised(forecasts, "city", "every", "model"),
+            "areas": study.summarised(forecasts, "city", "every", "model", "area").drop("seconds"),
+            "optimisers": _joined(study.compare_optimisers(case, settings) for case in cases),
+            "transfer": _joined(
+                study.compare_transfer(case, _cities(cases, case.panel.every), settings)
+                for case in cases
+            ),
+            "forecasts": forecasts.drop("error", "naive", "seconds"),
         }
+    tables = {name: table for name, table in tables.items() if table.width}
+    run = run_record(
+        "trends study", None, {"cities": used, "window": window, "epochs": epochs}, seed
     )
-    named = (pl.lit(value).alias(name) for name, value in labels.items())
-    return rows.select(*named, pl.all(), seconds=trial.seconds)
+    return Result(study_page(cases, tables, notes), run, tables).save(out)
 
 
-def summarised(forecasts: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    grouped = forecasts.group_by(*keys, maintain_order=True)
-    return grouped.agg(*measures(), pl.col("seconds").first())
+def _joined(parts: Iterable[Iterable[pl.DataFrame]]) -> pl.DataFrame:
+    return pl.concat([table for part in parts for table in part] or [pl.DataFrame()])
 
 
-def compare_models(case: Case, settings: Settings) -> Iterator[pl.DataFrame]:
-    for model in COMPARED:
-        own = replace(settings, model=model, window=settings.window if model != "auto" else None)
-        trial = run_trial(case.panel, own, None, case.cut)
-        yield _forecasts(case.panel, case.cut, trial, **case.labels, model=model)
+def _cities(cases: Sequence[Case], every: str) -> dict[str, Panel]:
+    return {case.city: case.panel for case in cases if case.panel.every == every}
 
 
-def _pretrained(
-    case: Case, sources: Sequence[Panel], settings: Settings
-) -> tuple[Weights | None, float]:
-    """What the sources teach from before the test, and the seconds that this took."""
-    day, began = case.panel.start_of(case.cut), time.perf_counter()
-    pasts = [source.head(source.ended_by(day)) for source in sources]
-    if not any(np.isfinite(past.counts).sum(axis=0).max() >= FEWEST_PERIODS for past in pasts):
-        return None, 0.0
-    taught = learner(settings.model).pretrain([past for past in pasts if len(past)], settings, None)
-    return taught, time.perf_counter() - began
+def _warm_up(case: Case, settings: Settings) -> None:
+    """PyTorch loads much on first use, which would count as the first network's training time."""
+    run_trial(case.panel, replace(settings, model="lstm", epochs=1), None, case.cut)
 
 
-def _transferred(
-    case: Case, settings: Settings, taught: Weights | None, history: int, **labels: Any
-) -> pl.DataFrame:
-    """The errors in the area that learns, given only `history` periods of it before the test."""
-    assert case.pair
-    target = case.panel.only([case.pair[1]]).since(case.cut - history)
-    trial = run_trial(target, settings, (lambda _: taught) if taught else None, history)
-    labels = {**case.labels, "target": case.pair[1], "history": history, **labels}
-    scores = summarised(_forecasts(target, history, trial, **labels), *labels)
-    return scores.with_columns(fell_back=bool(trial.facts.fell_back))
-
-
-def compare_optimisers(case: Case, settings: Settings) -> Iterator[pl.DataFrame]:
-    """Each optimiser trains a BiLSTM on one area and fine-tunes all of it on another."""
-    if case.pair is None:
-        return
-    for optimiser in OPTIMISERS:
-        own = replace(settings, model="bilstm", optimiser=optimiser, freeze=False, guard=False)
-        taught, seconds = _pretrained(case, [case.panel.only([case.pair[0]])], own)
-        if taught:
-            found = _transferred(
-                case, own, taught, case.cut, source=case.pair[0], optimiser=optimiser
-            )
-            yield found.drop("fell_back").with_columns(source_seconds=seconds)
-
-
-def compare_transfer(
-    case: Case, cities: Mapping[str, Panel], settings: Settings
-) -> Iterator[pl.DataFrame]:
-    """With no source, one area, all the others, and each other city; on long and short history."""
-    if case.pair is None:
-        return
-    others = [name for name in case.panel.areas if name != case.pair[1]]
-    sources = {
-        NO_SOURCE: [],
-        f"area {case.pair[0]}": [case.panel.only([case.pair[0]])],
-        **({"all other areas": [case.panel.only(others)]} if len(others) > 1 else {}),
-        **{city: [panel] for city, panel in cities.items() if city != case.city},
-    }
-    histories = dict.fromkeys([case.cut, min(SHORT[case.panel.every], case.cut)])
-    for model in ("bilstm", "auto"):
-        own = replace(settings, model=model)
-        for source, panels in sources.items():
-            taught, seconds = _pretrained(case, panels, own)
-            if panels and not taught:
+def _cases(
+    sources: Sequence[Any], asked: Asked, source_area: str | None, area: str | None
+) -> tuple[list[Case], list[str], list[dict[str, Any]]]:
+    if not sources:
+        raise InputError("No city was given. Name a workspace or a table of counts.")
+    finest = [count(source, asked, workspace=is_workspace(source)) for source in sources]
+    cases, notes, used = [], [], []
+    names = distinct_names([each.name for each in finest])
+    for source, name, counted in zip(sources, names, finest, strict=True):
+        panels = [counted.panel]
+        if not asked.every and counted.by_day and counted.panel.recorded > 4 * FEWEST_PERIODS:
+            monthly = replace(asked, every="month")
+            panels.append(count(source, monthly, workspace=is_workspace(source)).panel)
+        notes += [f"{name}: {note}" for note in (*counted.warnings, *counted.notes)]
+        for panel in panels:
+            if np.isfinite(panel.counts).sum(axis=0).max() < FEWEST_PERIODS:
+                notes.append(f"{name} has under {FEWEST_PERIODS} {panel.every}s, too few to study.")
                 continue
-            for history in histories:
-                for frozen in (False, True) if taught and model == "bilstm" else (False,):
-                    labels = {"model": model, "source": source, "frozen": frozen}
-                    found = _transferred(
-                        case, replace(own, freeze=frozen), taught, history, **labels
-                    )
-                    yield found.with_columns(source_seconds=seconds)
+            cases.append(Case(name, panel, _pair(Case(name, panel, None), source_area, area)))
+            if cases[-1].pair is None:
+                notes.append(
+                    f"{name} by {panel.every} has no transfer experiments: they need two areas "
+                    f"with records in {_FEWEST_RECENT} {panel.every}s shortly before the test."
+                )
+            version = counted.view.store.version if counted.view else None
+            used.append(
+                {**cases[-1].labels, "pair": cases[-1].pair, "data_version": version}
+                | counted.settings
+            )
+    if not cases:
+        raise TooLittleDataError(f"{notes[-1]} Give more history.")
+    return cases, notes, used
+
+
+def _pair(case: Case, source_area: str | None, area: str | None) -> tuple[str, str] | None:
+    """The named areas, or else the largest that are recorded whole just before the test."""
+    panel = case.panel
+    recent = panel.counts[: case.cut][-SHORT[panel.every] :]
+    usable = np.isfinite(recent).sum(axis=0) >= _FEWEST_RECENT
+    order = np.argsort(-np.nansum(recent, axis=0), kind="stable")
+    ranked = [panel.areas[number] for number in order if usable[number]]
+    ranked.sort(key=lambda name: name == UNKNOWN)
+    source, target = pick("--source-area", source_area, ranked), pick("--area", area, ranked)
+    if source and source == target:
+        raise InputError("--source-area and --area must name different areas.")
+    rest = [name for name in ranked if name not in source + target]
+    pair = (source or rest[:1]) + (target or rest[0 if source else 1 :][:1])
+    return (pair[0], pair[1]) if len(pair) == 2 else None

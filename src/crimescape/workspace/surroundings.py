@@ -7,7 +7,7 @@ import polars as pl
 import shapely
 
 from crimescape.geo.projection import LON_LAT, project, project_shapes
-from crimescape.geo.streets import Streets
+from crimescape.places.streets import Streets
 from crimescape.sources.map_features import Features
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.layers import stored_layer, write_layer

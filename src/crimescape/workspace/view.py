@@ -12,7 +12,7 @@ from crimescape.arrays import Floats
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.area import StudyArea, derive_area
 from crimescape.geo.projection import LON_LAT, project_shapes, utm_zone
-from crimescape.geo.streets import Streets
+from crimescape.places.streets import Streets
 from crimescape.sources.files import PathLike
 from crimescape.sources.incidents import KEPT_PREFIX
 from crimescape.sources.offences import is_left_out

@@ -16,7 +16,7 @@ import polars as pl
 from crimescape.learning import cluster
 from crimescape.learning.pool import MOST_WORKERS, resumably
 from crimescape.progress import counted
-from crimescape.sources.street.images import MISSING, BadImageError, opened
+from crimescape.streetview.sources.images import MISSING, BadImageError, opened
 from crimescape.streetview.vision.engine import NOTHING_KNOWN, Engine, Outcome
 from crimescape.workspace.street_store import Ledger
 

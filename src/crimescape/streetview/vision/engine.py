@@ -13,8 +13,8 @@ from PIL import Image
 
 from crimescape.arrays import Floats, Ints
 from crimescape.errors import InputError
-from crimescape.sources.street.classes import NO_CLASS
-from crimescape.sources.street.images import BadImageError
+from crimescape.streetview.sources.classes import NO_CLASS
+from crimescape.streetview.sources.images import BadImageError
 from crimescape.streetview.vision import libraries, runners
 from crimescape.streetview.vision.pictures import pictures_of, scaled
 from crimescape.streetview.vision.segmenters import Segmenter, read_onnx

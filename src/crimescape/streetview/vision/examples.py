@@ -10,7 +10,7 @@ from PIL import Image
 
 from crimescape.arrays import Ints
 from crimescape.errors import InputError
-from crimescape.sources.street.images import SUFFIXES, BadImageError, opened
+from crimescape.streetview.sources.images import SUFFIXES, BadImageError, opened
 from crimescape.streetview.vision.pictures import pictures_of
 from crimescape.streetview.vision.segmenters import Size
 

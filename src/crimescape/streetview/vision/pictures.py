@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from crimescape.arrays import Floats
-from crimescape.sources.street.images import BadImageError, opened
-from crimescape.sources.street.xmp import Crop, xmp_of
+from crimescape.streetview.sources.images import BadImageError, opened
+from crimescape.streetview.sources.xmp import Crop, xmp_of
 
 FIELD_OF_VIEW = 90.0  # degrees across, as Street View gives by default
 ASPECT = 4 / 3  # of a view, whatever shape the network squeezes it into

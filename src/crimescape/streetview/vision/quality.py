@@ -8,7 +8,7 @@ from PIL import Image
 
 from crimescape.arrays import Ints
 from crimescape.progress import counted
-from crimescape.sources.street.classes import CLASSES, NO_CLASS
+from crimescape.streetview.sources.classes import CLASSES, NO_CLASS
 from crimescape.streetview.vision.engine import Engine
 from crimescape.streetview.vision.examples import Example
 

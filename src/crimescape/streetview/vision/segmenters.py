@@ -12,7 +12,7 @@ from typing import Any, Literal
 import xxhash
 
 from crimescape.errors import InputError
-from crimescape.sources.street.classes import LabelMap, map_for
+from crimescape.streetview.sources.classes import LabelMap, map_for
 from crimescape.streetview.vision import libraries
 from crimescape.streetview.vision.hub import model_folder, weight_files
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 from crimescape.arrays import Ints
 from crimescape.errors import TooLittleDataError
 from crimescape.progress import counted
-from crimescape.sources.street.classes import CLASSES, NO_CLASS
+from crimescape.streetview.sources.classes import CLASSES, NO_CLASS
 from crimescape.streetview.vision import runners
 from crimescape.streetview.vision.examples import Example
 from crimescape.streetview.vision.head import (

@@ -1,1 +1,0 @@
-"""The public functions. The package root exports them."""

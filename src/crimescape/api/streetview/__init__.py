@@ -1,1 +1,0 @@
-"""The steps from labels to classified places (Amiruzzaman et al. 2021)."""

@@ -1,0 +1,1 @@
+"""A workspace's incidents in memory, filtered and counted at once."""

@@ -1,0 +1,179 @@
+"""One version of a workspace's incidents, in memory and ready to be counted."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from crimescape.errors import TooLittleDataError
+from crimescape.geo.area import StudyArea, core_bounds
+from crimescape.geo.raster import Grid
+from crimescape.selection.shifts import masked_categories, without_masked_times
+from crimescape.workspace.coverage import Coverage
+from crimescape.workspace.layers import layer_names
+from crimescape.workspace.view import View
+from crimescape.workspace.zones import PREFIX, Zones, read_zones, zone_of
+
+LEVELS = ("zone", "subzone")
+HEAT_CELLS = 260  # along the longer side of the map
+NO_CLOCK = -1
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the derived columns depend on. A level of None is the recorded area."""
+
+    area: StudyArea | None
+    grid: Grid | None
+    levels: list[Zones | None]
+    masked: list[str | None]
+    rows_seen: int
+
+    @classmethod
+    def of(cls, view: View, rows: pl.DataFrame) -> "Setting":
+        x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
+        masked = masked_categories(rows)
+        if np.isnan(core_bounds(x, y)[0]):
+            return cls(None, None, [None], masked, len(rows))
+        area = view.study_area(x, y)
+        layers = [
+            read_zones(view.store, name, view.crs) for name in layer_names(view.store, PREFIX)
+        ]
+        levels: list[Zones | None] = sorted(
+            layers, key=lambda each: len(each.labels) if each else 0
+        )
+        areas = rows["area"].drop_nulls().n_unique()
+        if len(levels) == 1 and levels[0] and not 0.5 < areas / len(levels[0].labels) < 2 and areas:
+            levels.insert(int(areas > len(levels[0].labels)), None)
+        grid = Grid.covering(area.shape.bounds, 25, margin=500, most=HEAT_CELLS)
+        return cls(area, grid, levels[: len(LEVELS)] or [None], masked, len(rows))
+
+    def derive(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Add what filters and charts need, as small integers."""
+        rows = without_masked_times(rows, self.masked)
+        minutes = pl.col("time").dt.epoch("s") // 60
+        cell = pl.lit(None, pl.Int32)
+        if grid := self.grid:
+            column, row = (
+                (pl.col("x") - grid.west) // grid.cell,
+                (pl.col("y") - grid.south) // grid.cell,
+            )
+            inside = column.is_between(0, grid.shape[0] - 1) & row.is_between(0, grid.shape[1] - 1)
+            cell = pl.when(inside).then(column * grid.shape[1] + row).cast(pl.Int32)
+        return rows.with_columns(
+            *(
+                zone_of(rows, zones).alias(level)
+                for level, zones in zip(LEVELS, self.levels, strict=False)
+            ),
+            day=(minutes // 1440).cast(pl.Int32),
+            weekday=((minutes // 1440 + 3) % 7).cast(pl.Int8),
+            minute=pl.when("timed")
+            .then((minutes + 3 * 1440) % 10080)
+            .otherwise(NO_CLOCK)
+            .cast(pl.Int16),
+            cell=cell,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    """`parts` has a frame for each stored file, so a new version loads only its new files."""
+
+    view: View
+    layers: tuple[object, ...]
+    setting: Setting
+    corrections: object
+    parts: dict[str, pl.DataFrame] = field(repr=False)
+
+    @classmethod
+    def load(cls, view: View, previous: "Board | None" = None) -> "Board":
+        coverage = _coverage_of(view)
+        corrections = coverage and coverage.corrections
+        known = (
+            previous.parts
+            if previous
+            and previous.corrections == corrections
+            and previous.layers == layer_stamps(view)
+            and previous.view.store.schema == view.store.schema
+            else {}
+        )
+        names = view.store.files() if coverage else []
+        fresh = {name: _read(view, name) for name in names if name not in known}
+        size = sum(len(fresh[name] if name in fresh else known[name]) for name in names)
+        # An outline drawn from few incidents is drawn again once there are many more, or fewer.
+        if (
+            previous
+            and known
+            and previous.view.settings.crs == view.settings.crs
+            and 0.5 < size / max(previous.setting.rows_seen, 1) < 1.5
+        ):
+            setting = previous.setting
+        else:
+            fresh, known = (
+                {name: fresh[name] if name in fresh else _read(view, name) for name in names},
+                {},
+            )
+            setting = Setting.of(view, pl.concat(fresh.values()) if fresh else _read(view, None))
+        parts = {
+            name: setting.derive(fresh[name]) if name in fresh else known[name] for name in names
+        }
+        return cls(view, layer_stamps(view), setting, corrections, parts)
+
+    @property
+    def levels(self) -> dict[str, Zones | None]:
+        return dict(zip(LEVELS, self.setting.levels, strict=False))
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        frames = list(self.parts.values())
+        return (
+            pl.concat(frames, rechunk=False)
+            if frames
+            else self.setting.derive(_read(self.view, None))
+        )
+
+    @property
+    def coverage(self) -> Coverage | None:
+        """None with no incidents."""
+        return self.view.coverage if self.parts else None
+
+    @cached_property
+    def _distinct(self) -> dict[str, pl.Series]:
+        return {}
+
+    def distinct(self, column: str) -> pl.Series:
+        if column not in self._distinct:
+            self._distinct[column] = self.rows[column].unique().drop_nulls().cast(pl.String).sort()
+        return self._distinct[column]
+
+
+def _coverage_of(view: View) -> Coverage | None:
+    try:
+        return view.coverage
+    except TooLittleDataError:
+        return None
+
+
+def _read(view: View, name: str | None) -> pl.DataFrame:
+    text = pl.col(pl.String).exclude("id").cast(pl.Categorical)
+    rows = view.store.scan([name] if name else [])
+    if name and view.coverage.daily["zeros"].sum():
+        rows = rows.filter(pl.col("count") != 0)
+    rows = rows.drop("end_time", "reported", "first_seen", "case", "serial", strict=False)
+    if name:
+        stored = rows.with_columns(stored_time="time") if view.coverage.monthly else rows
+        rows = view.coverage.with_true_positions(view.coverage.with_true_times(stored))
+    return (
+        rows.with_columns(timed=pl.col("precision") == "time")
+        .with_columns(text)
+        .collect()
+        .rechunk()
+    )
+
+
+def layer_stamps(view: View) -> tuple[object, ...]:
+    return tuple(
+        (path.name, path.stat().st_mtime_ns)
+        for path in sorted(view.store.folder.glob("layers/*.parquet"))
+    )

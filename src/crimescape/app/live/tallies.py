@@ -1,0 +1,237 @@
+"""The counts behind one view of the dashboard."""
+
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+
+from crimescape.app.live.board import LEVELS, NO_CLOCK, Board
+from crimescape.app.live.filters import Filter
+from crimescape.arrays import Floats
+from crimescape.geo.contours import Contour, contours
+from crimescape.geo.density import Surface
+from crimescape.geo.raster import blur
+from crimescape.workspace.coverage import AreaGap, Dates, Period, day_date, day_number
+from crimescape.workspace.spans import period_before
+
+DEFAULT_DAYS = 28
+RECENT = 200
+HEAT_BANDWIDTH = 200.0  # metres, or wider where the map's cells are
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The complete days of the period, against as many days just before.
+
+    Areas that report in only part of that time are `left_out` of both counts.
+    """
+
+    period: Period
+    earlier: Period
+    now: int
+    before: int
+    left_out: list[str]
+
+
+@dataclass(frozen=True)
+class Tallies:
+    start: date
+    end: date | None
+    count: int
+    unlocated: int
+    untimed: int  # those that the hours alone keep out, for want of a time of day
+    gaps: list[AreaGap]  # of the areas in this view
+    comparison: Comparison | None
+    trend: pl.DataFrame  # period, count (null where records are missing), complete
+    week: Floats  # weekday by hour
+    ranked: dict[str, pl.DataFrame]  # category, and each level of zones
+    heat: list[Contour]
+    recent: pl.DataFrame
+
+
+def count(board: Board, wanted: Filter, *more: pl.Expr) -> int:
+    tests = wanted.in_whole_units(board).in_dates(), *wanted.apart_from_dates(board), *more
+    return int(board.rows.lazy().filter(tests).select(pl.col("count").sum()).collect().item())
+
+
+def with_default_dates(board: Board, wanted: Filter) -> Filter:
+    """The last four complete weeks, or three months of monthly records, and whatever came since."""
+    wanted = wanted.in_whole_units(board)
+    if wanted.start or board.coverage is None:
+        return wanted
+    end = wanted.end or board.coverage.dates.end
+    if board.coverage.monthly:
+        return replace(wanted, start=(end - timedelta(80)).replace(day=1))
+    return replace(wanted, start=end - timedelta(DEFAULT_DAYS))
+
+
+def dates_for(board: Board, wanted: Filter) -> Dates:
+    """The dates on which the records have what this filter needs."""
+    assert board.coverage is not None
+    chosen = (board.levels.get(level) for level in LEVELS if getattr(wanted, level))
+    positions = any(zones and zones.by_position for zones in chosen)
+    return board.coverage.dates_with(positions=positions, hours=wanted.has_hours)
+
+
+def gaps_for(board: Board, wanted: Filter) -> list[AreaGap]:
+    """Those of the areas that have incidents in this view, at any date."""
+    assert board.coverage is not None
+    if not (gaps := board.coverage.area_gaps):
+        return []
+    rows = board.rows.lazy().filter(*wanted.apart_from_dates(board))
+    sizes = dict(rows.group_by("area").len().collect().rows())
+    shares = {area: size / sum(sizes.values()) for area, size in sizes.items()}
+    missing = {gap.area for gap in gaps if not gap.renamed}
+    together = sum(shares.get(area, 0) for area in missing)
+    return [
+        gap
+        for gap in gaps
+        if gap.area in shares and gap.affects(shares[gap.area] if gap.renamed else together)
+    ]
+
+
+def tally(board: Board, wanted: Filter) -> Tallies:
+    """For a board with incidents."""
+    wanted, coverage = with_default_dates(board, wanted), board.coverage
+    assert wanted.start is not None
+    assert coverage is not None
+    columns = ["time", "x", "y", "count", "category", "day", "minute", "cell", "precision"]
+    columns += board.levels
+    tests = wanted.apart_from_dates(board)
+    rows = board.rows.lazy().filter(wanted.in_dates(), *tests).select(columns).collect()
+    total = pl.col("count").sum()
+    queries = [
+        rows.lazy().group_by(key).agg(total)
+        for key in ("day", "minute", "cell", "category", *board.levels)
+    ]
+    newest = rows.lazy().filter(pl.col("count") > 0).top_k(RECENT, by="time")
+    recent, days, minutes, cells, *groups = pl.collect_all([newest, *queries])
+    dates, gaps, is_placed = (
+        dates_for(board, wanted),
+        gaps_for(board, wanted),
+        not coverage.positions.centres,
+    )
+    untimed = pl.col("minute") == NO_CLOCK
+    # A placeholder midnight is no time of day.
+    precision = (
+        pl.when(untimed & (pl.col("precision") == "time"))
+        .then(pl.lit("day"))
+        .otherwise("precision")
+    )
+    return Tallies(
+        start=wanted.start,
+        end=wanted.end,
+        count=int(days["count"].sum()),
+        unlocated=int(cells.filter(pl.col("cell").is_null())["count"].sum()),
+        untimed=count(board, replace(wanted, hours=None), untimed) if wanted.has_hours else 0,
+        gaps=gaps,
+        comparison=_compare(board, wanted, days, dates, gaps),
+        trend=trend(board, wanted, days, gaps),
+        week=by_hour_of_week(minutes),
+        ranked={
+            each.columns[0]: each.cast({each.columns[0]: pl.String}).sort(
+                "count", each.columns[0], descending=[True, False]
+            )
+            for each in groups
+        },
+        heat=_heat(board, cells.drop_nulls()) if is_placed else [],
+        recent=recent.sort("time", descending=True).with_columns(precision=precision),
+    )
+
+
+def by_hour_of_week(rows: pl.DataFrame) -> Floats:
+    timed = rows.filter(pl.col("minute") >= 0)
+    return (
+        np.bincount(timed["minute"].to_numpy() // 60, timed["count"].to_numpy(), 168)
+        .reshape(7, 24)
+        .astype(float)
+    )
+
+
+def _compare(
+    board: Board, wanted: Filter, days: pl.DataFrame, dates: Dates, gaps: list[AreaGap]
+) -> Comparison | None:
+    coverage, start = board.coverage, wanted.start
+    assert coverage is not None
+    assert start is not None
+    end = min(wanted.end or coverage.dates.end, coverage.dates.end)
+    if end <= start or start < dates.start:
+        return None
+    earlier = period_before(start, end) if coverage.monthly else (start - (end - start), start)
+    # A missing stretch of records would pass for a fall.
+    if not dates.spans(earlier[0], end):
+        return None
+    uneven = set(coverage.uneven_areas(earlier, (start, end)))
+    left_out = sorted({gap.area for gap in gaps if gap in uneven})
+    kept = [~pl.col("area").is_in(left_out).fill_null(False)] if left_out else []
+    now = (
+        count(board, replace(wanted, end=end), *kept)
+        if left_out
+        else int(days.filter(pl.col("day") < day_number(end))["count"].sum())
+    )
+    before = count(board, replace(wanted, start=earlier[0], end=start), *kept)
+    if not (now or before) and any(gap.overlaps(earlier[0], end) for gap in gaps):
+        return None
+    return Comparison((start, end), earlier, now, before, left_out)
+
+
+def trend(board: Board, wanted: Filter, days: pl.DataFrame, gaps: list[AreaGap]) -> pl.DataFrame:
+    """Counts by day, week or month, whichever suits the span. `days` has `day` and `count`."""
+    start, end, dates = wanted.start, wanted.end, dates_for(board, wanted)
+    assert board.coverage is not None
+    assert start is not None
+    whole = board.coverage.dates
+    complete = day_number(whole.end)
+    for gap in gaps:
+        dates = dates.without(dates.during(gap.start, gap.end))
+    # Far-future strays must not stretch the axis.
+    latest = (
+        days.filter(pl.col("day") < complete + 31)["day"].to_numpy().max(initial=complete - 1) + 1
+    )
+    first, last = (
+        max(day_number(start), whole.first),
+        int(min(day_number(end), latest) if end else latest),
+    )
+    every = (
+        "1mo"
+        if whole.resolution == "month" or last - first > 1100
+        else "1w"
+        if whole.resolution == "week" or last - first > 120
+        else "1d"
+    )
+    calendar = np.arange(first, max(last, first), dtype=np.int32)
+    table = pl.DataFrame({"day": calendar, "covered": dates.on(calendar)}).join(
+        days, on="day", how="left"
+    )
+    period = pl.col("day").cast(pl.Date).dt.truncate(every).alias("period")
+    length = (pl.col("period").dt.offset_by(every) - pl.col("period")).dt.total_days()
+    periods = table.group_by(period).agg(pl.col("count", "covered").sum()).sort("period")
+    known = (pl.col("covered") > 0) | (pl.col("count") != 0)
+    return periods.select(
+        "period", pl.when(known).then("count"), complete=pl.col("covered") == length
+    )
+
+
+def _heat(board: Board, cells: pl.DataFrame) -> list[Contour]:
+    grid = board.setting.grid
+    if grid is None or cells["count"].sum() <= 0:
+        return []
+    counts = np.bincount(cells["cell"].to_numpy(), cells["count"].to_numpy().clip(min=0), grid.size)
+    # Few incidents need a wider kernel to show a pattern and not single addresses.
+    bandwidth = max(HEAT_BANDWIDTH, grid.cell * max(1.5, 9 * counts.sum() ** (-1 / 6)))
+    values = blur(counts.reshape(grid.shape).astype(np.float32), bandwidth / grid.cell)
+    return contours(Surface(grid, values.astype(float), bandwidth))
+
+
+def history(board: Board, wanted: Filter, rows: pl.DataFrame) -> pl.DataFrame:
+    """The trend of these rows, which have `area`, over the last year."""
+    assert board.coverage is not None
+    start = day_date(day_number(board.coverage.dates.end) - 364)
+    year = replace(wanted, start=start - timedelta(start.weekday()), end=None).in_whole_units(board)
+    gaps = [
+        gap
+        for gap in board.coverage.area_gaps
+        if gap.affects((rows["area"] == gap.area).sum() / max(len(rows), 1))
+    ]
+    return trend(board, year, rows.group_by("day").agg(pl.col("count").sum()), gaps)

@@ -1,0 +1,127 @@
+"""Start the server and the chores that keep it current."""
+
+import os
+import socket
+import threading
+from collections.abc import Callable, Sequence
+from types import FrameType
+
+import uvicorn
+
+from crimescape import defaults
+from crimescape.app import chores as watching
+from crimescape.app.app import create_app
+from crimescape.app.dashboard import Dashboard
+from crimescape.app.guard import LOOPBACK, Tokens
+from crimescape.app.watched_folder import FolderWatcher
+from crimescape.briefing.main_job import workspace_or_temporary
+from crimescape.checks import require_between
+from crimescape.errors import InputError
+from crimescape.hotspots.job import BoxOptions
+from crimescape.importing.ingest import sync_feeds
+from crimescape.importing.posting import Poster
+from crimescape.sources.files import PathLike
+
+POLL_SECONDS = 0.25
+WATCH_SECONDS = 1.0
+REPLAY_SECONDS = 1.0
+
+
+class _Server(uvicorn.Server):
+    stop: threading.Event
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.stop.set()  # ends the event streams, which the shutdown would otherwise wait for
+        super().handle_exit(sig, frame)
+
+
+def serve(
+    *,
+    workspace: PathLike | None = defaults.WORKSPACE,
+    port: int = defaults.PORT,
+    host: str = LOOPBACK[0],
+    allow_host: Sequence[str] = (),
+    watch: PathLike | None = None,
+    sync_minutes: float | None = None,
+    box: float = defaults.BOX,
+    coverage: float = defaults.COVERAGE,
+    boxes: int | None = None,
+    simulated: bool = False,
+    seed: int = defaults.SEED,
+    say: Callable[[str], object] = print,
+) -> None:
+    """Run the dashboard until interrupted. `simulated` replays a made-up city."""
+    require_between("--port", port, 0, 65535)
+    require_between("--sync-minutes", sync_minutes, 1, 10_080)
+    options, tokens = (
+        BoxOptions(box=box, coverage=coverage, boxes=boxes, seed=seed),
+        Tokens.from_environment(),
+    )
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host} port {port}: {error.strerror}. Try another --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with listener, workspace_or_temporary(workspace) as folder:
+        coming = watching.prepare_replay(folder, seed) if simulated else None
+        dashboard, poster, stop = Dashboard(folder, options), Poster(folder), threading.Event()
+        chores: dict[str, tuple[watching.Chore, float]] = {
+            "The workspace": (dashboard.refresh, POLL_SECONDS)
+        }
+        if watch is not None:
+            chores["The watched folder"] = (
+                FolderWatcher(watch, folder, dashboard.notify),
+                WATCH_SECONDS,
+            )
+        if sync_minutes:
+            chores["The portal feed"] = lambda: sync_feeds(workspace=folder), sync_minutes * 60
+        if coming is not None:
+            chores["The replay"] = watching.replayer(coming, poster), REPLAY_SECONDS
+        for name, (chore, seconds) in chores.items():
+            watching.repeat(chore, seconds, name, dashboard, stop)
+        app = create_app(
+            dashboard, poster, tokens, stop, hosts=[host, *allow_host], simulated=simulated
+        )
+        say(_welcome(host, listener.getsockname()[1], tokens))
+        server = _Server(
+            uvicorn.Config(
+                app,
+                log_level="warning",
+                server_header=False,
+                proxy_headers=False,
+                timeout_graceful_shutdown=10,
+            )
+        )
+        server.stop = stop
+        try:
+            server.run([listener])
+        finally:
+            stop.set()
+            dashboard.close()
+
+
+def _welcome(host: str, port: int, tokens: Tokens) -> str:
+    """A token from the environment is never printed, since output is often logged."""
+    address = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+    lines = [f"The dashboard is at {address}. Press Ctrl-C to stop."]
+    for variable, token, may in (
+        ("CRIMESCAPE_TOKEN", tokens.write, "view and import"),
+        ("CRIMESCAPE_READ_TOKEN", tokens.read, "view only"),
+    ):
+        lines.append(
+            f"Sign in to {may}: "
+            + (
+                f"use the token in {variable}"
+                if os.environ.get(variable)
+                else f"{address}#token={token}"
+            )
+        )
+    if host not in LOOPBACK:
+        lines.append(
+            "Other machines can reach it, without encryption. Put it behind an HTTPS proxy."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""What draws on several analyses: the main job, the bulletin and patrol sheets."""

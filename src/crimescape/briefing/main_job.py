@@ -1,0 +1,138 @@
+"""The main job in one step: on the user's files, or on a simulated city."""
+
+import inspect
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape import defaults, phrases
+from crimescape.errors import InputError
+from crimescape.geo.area import polygon_of
+from crimescape.geo.projection import LON_LAT, project_shapes
+from crimescape.hotspots.forecast import forecast_hotspots
+from crimescape.importing.ingest import Imported, ingest
+from crimescape.importing.layers import add_boundary, read_polygons, store_zones
+from crimescape.places.placement import ANY_ANGLE, Points, place_boxes
+from crimescape.reporting.result import Result, check_folder
+from crimescape.sources import simulated
+from crimescape.sources.files import PathLike
+from crimescape.sources.shapes import Layer
+from crimescape.workspace.store import Store
+
+DEMO_OFFENCE = "Theft from vehicle"
+
+
+@contextmanager
+def workspace_or_temporary(workspace: PathLike | None) -> Iterator[PathLike]:
+    with tempfile.TemporaryDirectory(prefix="crimescape-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder, "workspace") if workspace is None else workspace
+
+
+def run(
+    sources: Any,
+    *,
+    workspace: PathLike | None = None,
+    boundary: Any = None,
+    out: PathLike | None = None,
+    on_import: Callable[[Imported], object] | None = None,
+    **options: Any,
+) -> Result:
+    """`ingest`, `add_boundary` and `forecast_hotspots`, with the options of the first and the last.
+
+    Without a `workspace`, nothing is kept but the result. `where` filters the import.
+    """
+    importing = {
+        name: options.pop(name) for name in inspect.signature(ingest).parameters if name in options
+    }
+    # Fail on what can be checked now, before a long import.
+    inspect.signature(forecast_hotspots).bind(**options)
+    outline = None if boundary is None else _outline(boundary, importing.get("crs"))
+    if out is not None:
+        check_folder(out)
+    with workspace_or_temporary(workspace) as folder:
+        imported = ingest(sources, workspace=folder, **importing)
+        if on_import:
+            on_import(imported)
+        if outline is not None:
+            add_boundary(outline, workspace=folder)
+        result = forecast_hotspots(workspace=folder, **options)
+    record = {
+        **result.run,
+        "command": "run",
+        "import": {"settings": importing, "columns": imported.columns},
+    }
+    return replace(result, run=record).save(out)
+
+
+def _outline(boundary: Any, crs: str | None) -> shapely.Geometry:
+    """`crs` is about the incidents, so it serves only for a boundary that names no system."""
+    return shapely.union_all(read_polygons(boundary, None, None, assumed_crs=crs)[1].shapes)
+
+
+def load_demo(workspace: PathLike, city: simulated.SimulatedCity) -> None:
+    """Fill a new workspace with a simulated city."""
+    require_new(workspace)
+    with tempfile.TemporaryDirectory() as folder:
+        export = Path(folder, "simulated-city.csv")
+        city.incidents.write_csv(export)
+        ingest(export, workspace=workspace)
+    districts = Layer(
+        pl.DataFrame({"name": list(city.districts)}),
+        np.array(list(city.districts.values())),
+        LON_LAT,
+    )
+    add_boundary(shapely.union_all(shapely.buffer(districts.shapes, 1e-6)), workspace=workspace)
+    store_zones(workspace, "districts", "districts", districts, None, {})
+
+
+def require_new(workspace: PathLike) -> None:
+    if Store(workspace).exists:
+        raise InputError(
+            f"{workspace} is already a workspace, and simulated incidents must not mix with "
+            "yours. Give -w a new folder."
+        )
+
+
+def demo(
+    *, workspace: PathLike | None = None, seed: int = defaults.SEED, out: PathLike | None = None
+) -> Result:
+    """The main job on a simulated city, checked against that city's true rates."""
+    with workspace_or_temporary(workspace) as folder:
+        city = simulated.simulate_city(date.today() - timedelta(date.today().weekday()), seed=seed)
+        load_demo(folder, city)
+        result = forecast_hotspots(
+            workspace=folder, category=DEMO_OFFENCE, coverage=0.02, periods=26, seed=seed
+        )
+    layer, truth = result.layers["boxes"], city.rates[DEMO_OFFENCE] / city.rates[DEMO_OFFENCE].sum()
+    held = truth[
+        polygon_of(project_shapes(layer.shapes, str(layer.crs), simulated.CRS), city.x, city.y) >= 0
+    ].sum()
+    ideal, _ = place_boxes(
+        Points(city.x, city.y, truth),
+        side=defaults.BOX,
+        count=len(layer.shapes),
+        angles=ANY_ANGLE,
+        seed=seed,
+    )
+    check = (
+        f"In a simulation the true rates are known: these boxes hold {phrases.percent(held)} of "
+        "the true risk, and boxes placed with that knowledge would hold "
+        f"{phrases.percent(ideal.totals(city.x, city.y, truth).sum())}."
+    )
+    page = replace(
+        result.page,
+        title=f"{result.page.title} in a simulated city",
+        warnings=["Simulated data: this city, its streets and its incidents are made up."],
+        lead=[*result.page.lead, check],
+    )
+    return replace(
+        result, page=page, run={**result.run, "command": "demo", "simulated": True}
+    ).save(out)

@@ -1,0 +1,147 @@
+"""A printable page for each zone and shift."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape import phrases
+from crimescape.briefing.report import sheet
+from crimescape.compstat.report.table import area_name
+from crimescape.errors import InputError
+from crimescape.geo.area import StudyArea
+from crimescape.hotspots.job import BoxOptions, Job
+from crimescape.hotspots.outlook import look_ahead
+from crimescape.learning.pool import in_parallel
+from crimescape.reporting.maps import BaseMap
+from crimescape.reporting.page import Figure, Page
+from crimescape.selection.incidents import Selection
+from crimescape.selection.shifts import Shift, week_of
+from crimescape.workspace.layers import layer_names, stored_layer
+from crimescape.workspace.view import View
+from crimescape.workspace.zones import PREFIX, UNKNOWN, in_order
+
+SHIFTS = ("06-14", "14-22", "22-06")
+BOXES_PER_SHEET = 3
+CATEGORIES = 8
+MOST_SHIFTS = 8
+
+
+def zone_sheets(
+    view: View,
+    category: str | Sequence[str],
+    where: str | Sequence[str],
+    as_of: date,
+    zones: str | None,
+    shifts: Sequence[str],
+    options: BoxOptions,
+) -> dict[str, Page]:
+    """A file of sheets for each shift. By default the zones are the smallest that there are."""
+    if len(shifts) > MOST_SHIFTS:
+        raise InputError(f"Give at most {MOST_SHIFTS} shifts.")
+    layers = {
+        name: stored_layer(view.store, PREFIX + name) for name in layer_names(view.store, PREFIX)
+    }
+    sizes = {name: len(layer.shapes) for name, layer in layers.items() if layer}
+    selection = Selection.of(
+        view, category, where, as_of, zones or max(sizes, key=sizes.__getitem__, default=None)
+    )
+    has_times = selection.rows.filter(pl.col("target") > 0)["timed"].to_numpy().mean() > 0.5
+    wanted: list[str | None] = [*(shifts or SHIFTS * bool(has_times))] or [None]
+    options = replace(options, boxes=None, per_zone=BOXES_PER_SHEET)
+    pages = in_parallel(
+        lambda hours: _page(Job.of(selection, replace(options, hours=hours), as_of)),
+        wanted,
+        "Drawing sheets",
+    )
+    return {
+        _file_name(Shift.parse(hours, None)): page
+        for hours, page in zip(wanted, pages, strict=True)
+    }
+
+
+def _file_name(shift: Shift) -> str:
+    return "-".join(["sheets", *str(shift).replace(":", "").split()[::2]])
+
+
+def _page(job: Job) -> Page:
+    outlook, selection = look_ahead(job), job.selection
+    period = phrases.period(outlook.forecast.start, outlook.forecast.end)
+    age = (pl.lit(selection.as_of) - pl.col("time").cast(pl.Date)).dt.total_days()
+    year = job.incidents.filter(pl.col("offence") > 0, age <= 364).with_columns(age=age)
+    by_zone = year.partition_by("zone", as_dict=True)
+    boxes, polygons = outlook.table.with_row_index(), outlook.forecast.boxes.polygons()
+    names = {*(selection.zones.labels if selection.zones else ()), *boxes["zone"]} - {UNKNOWN}
+    sections = []
+    for name in in_order(names):
+        own = boxes.filter(zone=name).with_columns(rank=pl.int_range(1, pl.len() + 1))
+        rows = by_zone.get((name,), year.clear())
+        week = week_of(rows, "offence")
+        figure = _map(job, name, polygons[own["index"].to_numpy()], rows)
+        place = area_name(name)
+        title = ", ".join(filter(None, [place[0].upper() + place[1:], str(job.task.shift), period]))
+        sections.append(
+            sheet(
+                title,
+                figure,
+                own,
+                _counts(rows, monthly=selection.coverage.monthly),
+                week,
+            )
+        )
+    sections[:1] = [replace(first, new_page=False) for first in sections[:1]]
+    return Page("Patrol sheets", job.title, period, [], sections, compact=True)
+
+
+def _counts(rows: pl.DataFrame, *, monthly: bool) -> pl.DataFrame:
+    spans = {"year": 364} if monthly else {"week": 7, "month": 28, "year": 364}
+    sums = {
+        name: pl.col("target").filter(pl.col("age") <= days).sum().round().cast(pl.Int64)
+        for name, days in spans.items()
+    }
+    each = rows.group_by(pl.col("category").cast(pl.String).fill_null(UNKNOWN)).agg(**sums)
+    top = (
+        each.filter(pl.col("year") > 0)
+        .sort("year", "category", descending=[True, False])
+        .head(CATEGORIES)
+    )
+    return pl.concat([rows.select(category=pl.lit("All"), **sums), top])
+
+
+def _map(job: Job, name: str, polygons: np.ndarray, rows: pl.DataFrame) -> Figure | None:
+    view, zones = job.selection.view, job.selection.zones
+    if drawn := zones is not None and name in zones.labels:
+        assert zones is not None
+        shape = zones.shapes[zones.labels.index(name)]
+    elif len(rows):
+        shape = shapely.multipoints(rows["x", "y"].to_numpy()).convex_hull.buffer(
+            job.task.side / 2, 2
+        )
+    else:
+        return None
+    base = BaseMap(view.crs, StudyArea(shape, derived=not drawn), streets=view.streets)
+    lately = rows.filter(pl.col("age") <= 31, pl.col("target") > 0.5)["x", "y"].unique(
+        maintain_order=True
+    )
+    dots = base.at(
+        shapely.points(lately.to_numpy()),
+        mode="markers",
+        marker={"size": 5, "color": "#d95f0e"},
+        name="Incidents in the last month",
+        showlegend=True,
+        hoverinfo="skip",
+    )
+    numbered = base.boxes(
+        polygons, [[f"Box {n + 1}"] for n in range(len(polygons))], np.arange(len(polygons))
+    )
+    return base.figure(
+        [],
+        [dots, *numbered],
+        f"Map of {name}",
+        places=polygons,
+        focus=np.array([shape]),
+        height=400,
+    )

@@ -1,0 +1,229 @@
+"""Count incidents in any dates and place, beside the period before and last year."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+import polars as pl
+
+from crimescape import defaults
+from crimescape.compstat.report.count import count_page, like_for_like, not_compared
+from crimescape.errors import InputError
+from crimescape.reporting.result import Result, run_record
+from crimescape.selection import gaps as said
+from crimescape.selection.filter import RowFilters, with_clock
+from crimescape.selection.shifts import DAY_NAMES
+from crimescape.sources.files import PathLike
+from crimescape.sources.reading import as_list
+from crimescape.sources.times import parse_date
+from crimescape.workspace.coverage import Coverage, Period
+from crimescape.workspace.layers import layer_names
+from crimescape.workspace.spans import Span, period_before
+from crimescape.workspace.view import ALL, View
+from crimescape.workspace.zones import PREFIX, UNKNOWN, Zones, zone_of
+
+_TIME = pl.col("time")
+_DATES = {
+    "year": _TIME.dt.year(),
+    "month": _TIME.dt.strftime("%Y-%m"),
+    "week": _TIME.dt.truncate("1w").dt.date(),
+    "day": _TIME.dt.date(),
+}
+_CLOCKS = {"weekday": _TIME.dt.weekday() - 1, "hour": pl.when("timed").then(_TIME.dt.hour())}
+_YEARS = {"day": Span(1, "y"), "week": Span(52, "w"), "month": Span(1, "y")}
+
+
+def count_incidents(
+    *,
+    workspace: PathLike = defaults.WORKSPACE,
+    start: str | date | None = None,
+    end: str | date | None = None,
+    by: str | Sequence[str] = (),
+    category: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    within: Any = None,
+    hours: str | None = None,
+    weekdays: str | None = None,
+    out: PathLike | None = None,
+) -> Result:
+    """Table `counts`: the `by` columns, `count`, `previous` and `last_year`, with `all` first.
+
+    A comparison is null unless the records cover both its periods in full, in the same areas.
+    """
+    view, filters = View(workspace), RowFilters(category, where, within, hours, weekdays)
+    keys = list(
+        dict.fromkeys(name.strip().lower() for each in as_list(by) for name in each.split(","))
+    )
+    coverage, (first, last) = view.coverage, _period(view, start, end, keys)
+    zones = {
+        key: view.counting_zones(None if key == "area" else key)
+        for key in keys
+        if key == "area" or key in layer_names(view.store, PREFIX)
+    }
+    needs = {"positions": filters.need_positions(view), "hours": filters.shift.has_hours}
+    coverage = coverage.on_a_map if needs["positions"] else coverage
+    dates, periods = coverage.dates_with(**needs), {"count": (first, last)}
+    earlier: dict[str, Period] = {}
+    if dates.spans(first, last):
+        earlier["previous"] = period_before(first, last)
+        if last <= (year := _YEARS[coverage.resolution]).after(first):
+            earlier["last_year"] = year.after(first, -1), year.after(last, -1)
+        periods |= {name: each for name, each in earlier.items() if dates.spans(*each)}
+    rows = _labelled(view, coverage, filters, keys, zones, periods)
+    # The total needs less of the records than its parts by hour or by polygon do.
+    part_needs = {
+        "positions": needs["positions"]
+        or any(each and each.by_position for each in zones.values()),
+        "hours": needs["hours"] or "hour" in keys,
+    }
+    table = _tally(coverage, rows, keys, periods, part_needs)
+    warnings = said.missing(coverage, (first, last), **part_needs)
+    for name in sorted(earlier.keys() - periods.keys()):
+        if why := said.missing(coverage, earlier[name], **needs):
+            warnings.append(f"{' '.join(why)} {not_compared(name, earlier[name])}")
+    warnings += _warnings(coverage, filters, rows, periods, dated=bool(start or end))
+    if needs["hours"]:
+        warnings += said.untimed(_untimed(view, filters, (first, last)))
+    settings = {"from": first, "to": last, "by": keys, "filters": filters.describe()}
+    page = count_page(table, keys, periods, filters.describe(), warnings)
+    page = replace(page, lead=[*page.lead, *_without_uneven_areas(coverage, rows, periods, table)])
+    return Result(page, run_record("count", view, settings, defaults.SEED), {"counts": table}).save(
+        out
+    )
+
+
+def _period(
+    view: View, start: str | date | None, end: str | date | None, keys: list[str]
+) -> Period:
+    coverage = view.coverage
+    earliest, latest = coverage.extent
+    first = parse_date(start, "--from") if start else earliest
+    last = parse_date(end, "--to") if end else coverage.dates.end if start else latest
+    if first >= last or first >= latest or last <= earliest:
+        raise InputError(
+            f"No day from {first} up to {last} is on record, and --to is exclusive. "
+            + coverage.range_sentence
+        )
+    coverage.require_edge(first, "--from")
+    coverage.require_edge(last, "--to")
+    if finer := [key for key in keys if key in {"day", *_CLOCKS, *["week"] * coverage.monthly}]:
+        coverage.require_days(f"--by {finer[0]}")
+    if "hour" in keys:
+        coverage.require_shift(hours=True, period=(first, last))
+    return first, last
+
+
+def _warnings(
+    coverage: Coverage,
+    filters: RowFilters,
+    rows: pl.DataFrame,
+    periods: dict[str, Period],
+    *,
+    dated: bool,
+) -> list[str]:
+    (first, last), whole = periods["count"], coverage.dates
+    gaps = coverage.missing_areas(*periods.values())
+    if gaps and filters.describe() and len(rows):
+        present = set(rows["area"].unique())
+        gaps = [gap for gap in gaps if gap.area in present]
+    warnings = said.area_gaps(gaps, whole)
+    if dated and (first < whole.start or last > whole.end):
+        warnings.append(
+            f"Complete records run from {whole.start} up to {whole.end}, so these dates are not "
+            "all covered."
+        )
+    elif len(periods) > 1 and (whole.end - last).days < 28:
+        warnings.append("The newest days may still gain late reports.")
+    return warnings
+
+
+def _during(period: Period) -> pl.Expr:
+    return _TIME.is_between(*period, closed="left")
+
+
+def _untimed(view: View, filters: RowFilters, period: Period) -> int:
+    rows = replace(filters, hours=None).apply(
+        view, view.entries().filter(_during(period)), ["time", "category", "precision", "count"]
+    )
+    return int(with_clock(view, rows).filter(~pl.col("timed"))["count"].sum())
+
+
+def _without_uneven_areas(
+    coverage: Coverage, rows: pl.DataFrame, periods: dict[str, Period], table: pl.DataFrame
+) -> list[str]:
+    """For each comparison that an area's gap rules out, the one among the other areas."""
+    sentences = []
+    for name, period in periods.items():
+        if table[name][0] is None:
+            both = periods["count"], period
+            areas = sorted({g.area for g in coverage.uneven_areas(*both) if not g.renamed})
+            others = rows.filter(~pl.col("area").is_in(areas).fill_null(False))
+            now, then = (int(others.filter(_during(each))["count"].sum()) for each in both)
+            sentences.append(like_for_like(name, period, areas, now, then))
+    return sentences
+
+
+def _labelled(
+    view: View,
+    coverage: Coverage,
+    filters: RowFilters,
+    keys: list[str],
+    zoned: dict[str, Zones | None],
+    periods: dict[str, Period],
+) -> pl.DataFrame:
+    """Each row's `time`, `count`, its `area` if any has a gap, and `by NAME` for each key."""
+    stored = {
+        key: view.column(key, "--by") for key in keys if key not in {*zoned, *_DATES, *_CLOCKS}
+    }
+    if any(name == "id" or view.store.schema[name] != pl.String for name in stored.values()):
+        raise InputError(
+            "--by takes area, a zone layer, category, a kept column, year, month, week, day, "
+            "weekday or hour."
+        )
+    kept = ["time", "count", *["area"] * bool(coverage.area_gaps)]
+    columns = [*kept, *stored.values(), *["area"] * bool(zoned), *"xy" * any(zoned.values())]
+    columns += ["category", "precision"] * ("hour" in keys)
+    wanted = view.entries().filter(pl.any_horizontal(map(_during, periods.values())))
+    rows = filters.apply(view, wanted, dict.fromkeys(columns), periods["count"])
+    rows = with_clock(view, rows) if "hour" in keys else rows
+    labels: dict[str, pl.Expr | pl.Series] = {**_DATES, **_CLOCKS}
+    labels |= {key: pl.col(name) for key, name in stored.items()}
+    labels |= {key: zone_of(rows, zones) for key, zones in zoned.items()}
+    return rows.select(*kept, *(labels[key].alias(f"by {key}") for key in keys))
+
+
+def _tally(
+    coverage: Coverage,
+    rows: pl.DataFrame,
+    keys: list[str],
+    periods: dict[str, Period],
+    part_needs: dict[str, bool],
+) -> pl.DataFrame:
+    now, sums = periods["count"], {}
+    for name, period in periods.items():
+        sums[name] = pl.col("count").cast(pl.Int64).filter(_during(period)).sum()
+        if name != "count" and any(
+            gap.overlaps(*each) for gap in coverage.area_gaps for each in (now, period)
+        ):
+            sums[name] = pl.when(~coverage.is_uneven(now, period)).then(sums[name])
+    table = rows.select(**{key: pl.lit(ALL) for key in keys}, **sums)
+    if keys:
+        dates = coverage.dates_with(**part_needs)
+        if {*keys} & {*_DATES} or not dates.spans(*now):  # no earlier row could share a date
+            rows, sums = rows.filter(_during(now)), {"count": sums["count"]}
+        sums = {n: each for n, each in sums.items() if n == "count" or dates.spans(*periods[n])}
+        columns = [f"by {key}" for key in keys]
+        parts = rows.group_by(columns).agg(**sums).rename(dict(zip(columns, keys, strict=True)))
+        parts = parts.with_columns(pl.col(pl.Categorical).cast(pl.String)).sort(
+            keys, nulls_last=True
+        )
+        if not {*keys} & {*_DATES, *_CLOCKS}:
+            parts = parts.sort("count", descending=True, maintain_order=True)
+        if "weekday" in keys:
+            parts = parts.with_columns(pl.col("weekday").replace_strict(dict(enumerate(DAY_NAMES))))
+        labels = (pl.col(key).cast(pl.String).fill_null(UNKNOWN) for key in keys)
+        table = pl.concat([table, parts.with_columns(labels)], how="diagonal")
+    absent = [name for name in ("previous", "last_year") if name not in table.columns]
+    table = table.with_columns(pl.lit(None, pl.Int64).alias(name) for name in absent)
+    return table.select(*keys, "count", "previous", "last_year")

@@ -1,0 +1,1 @@
+"""Counts and the CompStat table in sentences and rows."""

@@ -1,0 +1,1 @@
+"""Hot-spot results in sentences, maps and tables."""

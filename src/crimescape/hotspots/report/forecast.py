@@ -1,0 +1,192 @@
+"""The forecast in sentences, a map and ranked lists."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape import phrases
+from crimescape.arrays import Floats
+from crimescape.geo.contours import Contour
+from crimescape.hotspots.forecaster import Forecast
+from crimescape.hotspots.fusion import Fused
+from crimescape.hotspots.task import Fitted
+from crimescape.reporting.charts import grid_paths
+from crimescape.reporting.maps import BaseMap
+from crimescape.reporting.page import Block, Columns, Page, Section, Table, Text
+from crimescape.workspace.zones import UNKNOWN
+
+NUMBERED_BOXES = 10
+_SHADING = (
+    " Shading marks the smallest areas that held each share of last year's incidents, once "
+    "smoothed."
+)
+
+
+def where_and_how_many(forecast: Forecast, boxes: pl.DataFrame, area_share: float) -> list[str]:
+    inside = forecast.expected.sum()
+    share = inside / forecast.expected_everywhere if forecast.expected_everywhere else 0
+    how_many = (
+        f"Expect about {phrases.about(inside)} incidents in the "
+        f"{phrases.counted(len(boxes), 'box')} below, out of about "
+        f"{phrases.about(forecast.expected_everywhere)} in the whole study area: "
+        f"{phrases.percent(share)} of the incidents on {phrases.percent(area_share)} of the land."
+    )
+    zones = (
+        boxes.filter(pl.col("zone") != UNKNOWN)["zone"]
+        .value_counts()
+        .sort("count", "zone", descending=[True, False])
+    )
+    top = boxes.row(0, named=True)
+    named = [f"{_zone_name(zone)} ({count})" for zone, count in zones.head(3).rows()]
+    place = top["streets"].replace("; ", " and ") if top["streets"] else None
+    where = f"The zones with the most boxes are {phrases.joined(named)}. " if len(named) > 1 else ""
+    where += (
+        f"In the top box{f', on {place},' if place else ''} the chance of at least one incident "
+        f"is {phrases.chance(top['probability'])}."
+    )
+    return [f"{how_many} {where}"]
+
+
+def _zone_name(zone: str) -> str:
+    return f"zone {zone}" if zone.isdecimal() else zone
+
+
+def forecast_tiles(forecast: Forecast, area_share: float) -> list[tuple[str, str]]:
+    return [
+        (
+            f"{len(forecast.boxes):,}",
+            f"boxes of {forecast.boxes.side:g} m, on {phrases.percent(area_share)} of the area",
+        ),
+        (phrases.about(forecast.expected.sum()), "incidents expected in the boxes"),
+        (phrases.about(forecast.probability.sum()), "boxes likely to see any incident"),
+    ]
+
+
+def map_section(
+    base: BaseMap, forecast: Forecast, boxes: pl.DataFrame, heat: Sequence[Contour]
+) -> Section:
+    polygons = forecast.boxes.polygons()
+    tips = [
+        [
+            f"Box {row['rank']}: {row['streets'] or row['zone']}",
+            f"{row['priority'].title()} priority: {row['expected']:.2f} expected; "
+            f"{phrases.chance(row['probability'])} chance of any",
+            row["reason"],
+        ]
+        for row in boxes.iter_rows(named=True)
+    ]
+    crowd = busiest_group(forecast, base.area.shape)
+    numbered = np.setdiff1d(np.arange(len(boxes))[:NUMBERED_BOXES], [] if crowd is None else crowd)
+    under, over = base.heat(heat, "last year's incidents"), base.boxes(polygons, tips, numbered)
+    blocks: list[Block] = [
+        base.figure(
+            under, over, "Map of the forecast boxes over last year's density", places=polygons
+        ),
+        Text(
+            "Numbers are ranks." + _SHADING * bool(heat),
+            quiet=True,
+        ),
+    ]
+    if crowd is not None:
+        over = base.boxes(polygons, tips, np.arange(len(polygons)))
+        blocks.append(
+            base.figure(
+                under,
+                over,
+                "Close-up of the busiest group of boxes",
+                focus=polygons[crowd],
+                height=440,
+            )
+        )
+        blocks.append(Text("A close-up of the busiest group of boxes.", quiet=True))
+    return Section("Where", blocks)
+
+
+def busiest_group(forecast: Forecast, area: shapely.Geometry) -> np.ndarray | None:
+    """The heaviest group of neighbouring boxes, when the whole map is too wide to read them."""
+    boxes, (west, south, east, north) = forecast.boxes, area.bounds
+    if max(east - west, north - south) < 40 * boxes.side:
+        return None
+    top = slice(0, 200)
+    near = np.hypot(boxes.x[top, None] - boxes.x, boxes.y[top, None] - boxes.y) < 6 * boxes.side
+    crowd = near[np.argmax(near @ forecast.expected)]
+    return np.flatnonzero(crowd) if crowd.sum() >= 4 else None
+
+
+def boxes_section(boxes: pl.DataFrame, profiles: Floats, *, monthly: bool) -> Section:
+    columns: Columns = {
+        "rank": ("#", "d"),
+        "streets": ("Streets", ""),
+        "zone": ("Zone", ""),
+        "priority": ("Priority", ""),
+        "expected": ("Expected", ".2f"),
+        "probability": ("Chance of any", phrases.chance),
+        "recent": ("Last month" if monthly else "Last 4 weeks", ",.0f"),
+        "last_year": ("Last year", ",.0f"),
+        "peak_hours": ("Peak hours", ""),
+        "reason": ("Why", ""),
+    }
+    unnamed = {
+        "peak_hours": not profiles.any() or not boxes["peak_hours"].count(),
+        "streets": not boxes["streets"].count(),
+        "zone": (boxes["zone"] == UNKNOWN).all(),
+    }
+    shown = {
+        name: each for name, each in columns.items() if name in boxes and not unnamed.get(name)
+    }
+    table = Table.of(boxes, shown, linked=True)
+    if not profiles.any():
+        return Section("The boxes, ranked", [table])
+    key = (
+        "Each small grid shows when the offence has happened in that box: Monday at the top, and "
+        "midnight at the left."
+    )
+    return Section(
+        "The boxes, ranked",
+        [
+            replace(table, grids=list(map(grid_paths, profiles[: len(table.rows)]))),
+            Text(key, quiet=True),
+        ],
+    )
+
+
+def signals_section(model: Fitted) -> Section:
+    if not isinstance(model, Fused):
+        why = "Nothing: most of these incidents happen at spots that the record already has."
+        return Section("What the map adds", [Text(why)])
+    shares = model.describe()
+    rows = [
+        [name.capitalize(), f"{gain:+.1%}", f"{shares[name]:.0%}" if name in shares else "not used"]
+        for name, gain in model.gains.items()
+    ]
+    table = Table(
+        ["Source", "Gain on held-out incidents", "Share of the forecast"], rows, [False, True, True]
+    )
+    method = (
+        "Each source was fitted on earlier incidents and tried on the latest ones. Its gain is how "
+        "much likelier it made each of those, in the places that were in the running for a box."
+    )
+    return Section("What the map adds", [table, Text(method, quiet=True)])
+
+
+def lent_page(
+    title: str, teachers: Sequence[str], base: BaseMap, forecast: Forecast, boxes: pl.DataFrame
+) -> Page:
+    share = len(boxes) * forecast.boxes.side**2 / base.area.square_metres
+    warning = (
+        f"This town has too few records, so the model comes from {phrases.joined(teachers)} and "
+        "cannot be tested here. Trust the order of the boxes more than their counts, which assume "
+        "that the towns are alike and equally well mapped."
+    )
+    return Page(
+        "Hot-spot forecast",
+        title,
+        phrases.period(forecast.start, forecast.end),
+        where_and_how_many(forecast, boxes, share),
+        [map_section(base, forecast, boxes, []), boxes_section(boxes, np.zeros(0), monthly=False)],
+        forecast_tiles(forecast, share),
+        [warning],
+    )

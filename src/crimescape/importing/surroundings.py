@@ -1,0 +1,151 @@
+"""Add points of interest or streets to a workspace."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape.defaults import WORKSPACE
+from crimescape.errors import InputError
+from crimescape.geo.area import far_strays
+from crimescape.geo.raster import Bounds, bounds_of
+from crimescape.progress import busy, counted
+from crimescape.sources.files import PathLike
+from crimescape.sources.map_features import FeatureOptions, Features, read_pois, read_streets
+from crimescape.sources.reading import as_list, unpacked
+from crimescape.sources.shapes import Layer
+from crimescape.workspace.layers import read_boundary
+from crimescape.workspace.store import Store
+from crimescape.workspace.surroundings import POIS, STREETS, merge_features
+
+KEPT_AROUND = 100_000.0  # metres beyond the study area, which leaves room to redraw the boundary
+DOWNLOADED_AROUND = 2_000.0
+_METRES_IN_A_DEGREE = 111_000.0
+Reader = Callable[[Any, Path, FeatureOptions], Iterator[Features]]
+
+
+def add_pois(
+    sources: Any = (),
+    *,
+    workspace: PathLike = WORKSPACE,
+    overpass: bool = False,
+    category: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    crs: str | None = None,
+    layer: str | None = None,
+    replace: bool = False,
+) -> str:
+    """Store points of interest. `category` gives them all one class; `replace` drops the old ones.
+
+    `overpass` downloads them from OpenStreetMap. Returns a sentence on the result.
+    """
+    options = FeatureOptions(columns or {}, category, crs, layer)
+    return _add(POIS, read_pois, sources, Store(workspace), options, overpass, replace)
+
+
+def add_streets(
+    sources: Any = (),
+    *,
+    workspace: PathLike = WORKSPACE,
+    overpass: bool = False,
+    columns: Mapping[str, str] | None = None,
+    crs: str | None = None,
+    layer: str | None = None,
+    replace: bool = False,
+) -> str:
+    """Store street lines, as `add_pois` stores points."""
+    options = FeatureOptions(columns or {}, None, crs, layer)
+    return _add(STREETS, read_streets, sources, Store(workspace), options, overpass, replace)
+
+
+def read_features(sources: Any, read: Reader, options: FeatureOptions, noun: str) -> list[Features]:
+    with unpacked(sources) as (found, scratch):
+        parts = [
+            part for source in counted(found, "Reading") for part in read(source, scratch, options)
+        ]
+    if not any(len(part.layer.shapes) for part in parts):
+        raise InputError(
+            f"No {noun} were found there. Check the file, and any --layer or --category-column."
+        )
+    return parts
+
+
+def _add(
+    name: str,
+    read: Reader,
+    sources: Any,
+    store: Store,
+    options: FeatureOptions,
+    overpass: bool,
+    afresh: bool,
+) -> str:
+    noun = "points of interest" if name == POIS else "street lines"
+    extent = _extent(store)
+    if overpass:
+        sources = [*as_list(sources), _download(store, extent, name, afresh)]
+    parts = read_features(sources, read, options, noun)
+    near = (
+        parts if extent is None else [_near(part, _widened(extent, KEPT_AROUND)) for part in parts]
+    )
+    total, kept = (sum(len(part.layer.shapes) for part in each) for each in (parts, near))
+    if not kept:
+        raise InputError(
+            f"The {noun} and the study area do not overlap. Check that both are for one city, that "
+            "longitude and latitude are not swapped, and --crs."
+        )
+    with store.writing():
+        size = merge_features(store, name, near, replace=afresh)
+    counts = {
+        f"Left out as over {KEPT_AROUND / 1000:g} km away": total - kept,
+        "Broken shapes repaired": sum(part.repaired for part in parts),
+        "Left out for want of a usable shape": sum(part.shapeless for part in parts),
+    }
+    classes = pl.concat([part.layer.columns["class"] for part in near]).drop_nulls().n_unique()
+    details = "".join(f" {what}: {count:,}." for what, count in counts.items() if count)
+    kinds = f" of {classes} {'class' if classes == 1 else 'classes'}" if classes else ""
+    return f"Read {total:,} {noun}{kinds}.{details} The workspace holds {size:,}."
+
+
+def _download(store: Store, extent: Bounds | None, name: str, refresh: bool) -> Path:
+    from crimescape.sources.overpass import download
+
+    if extent is None:
+        raise InputError("--overpass needs to know the area. Add a boundary or incidents first.")
+    with busy("Asking Overpass"):
+        return download(
+            _widened(extent, DOWNLOADED_AROUND),
+            store.folder / "cache",
+            streets=name == STREETS,
+            refresh=refresh,
+        )
+
+
+def _extent(store: Store) -> Bounds | None:
+    """The boundary's bounds in degrees; without one, those of the incidents."""
+    if (boundary := read_boundary(store)) is not None:
+        west, south, east, north = boundary.bounds
+        return west, south, east, north
+    lon, lat, x, y = store.scan().select("lon", "lat", "x", "y").drop_nulls().collect().to_numpy().T
+    near = ~far_strays(x, y)
+    return bounds_of(lon[near], lat[near]) if near.any() else None
+
+
+def _widened(bounds: Bounds, metres: float) -> Bounds:
+    west, south, east, north = bounds
+    up = metres / _METRES_IN_A_DEGREE
+    across = up / np.cos(np.radians((south + north) / 2))
+    return west - across, south - up, east + across, north + up
+
+
+def _near(part: Features, bounds: Bounds) -> Features:
+    near = shapely.intersects(shapely.box(*bounds), part.layer.shapes)
+    return replace(
+        part,
+        layer=Layer(
+            part.layer.columns.filter(pl.Series(near)), part.layer.shapes[near], part.layer.crs
+        ),
+    )

@@ -1,1 +1,0 @@
-"""A workspace held in memory for quick counts, as it changes."""

@@ -1,0 +1,215 @@
+"""Clusters, emerging hot spots, near repeats and concentration."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape import defaults, phrases
+from crimescape.arrays import Floats
+from crimescape.checks import require_between
+from crimescape.errors import InputError, TooLittleDataError
+from crimescape.geo.area import StudyArea
+from crimescape.patterns import concentration, emerging, gi_star, knox, segments
+from crimescape.patterns.report import find as said
+from crimescape.places.cells import Cells, tile
+from crimescape.places.streets import Streets
+from crimescape.progress import busy
+from crimescape.reporting.maps import BaseMap
+from crimescape.reporting.page import Bullets, Page, Section
+from crimescape.reporting.result import Result, run_record
+from crimescape.selection.incidents import Selection
+from crimescape.sources.files import PathLike
+from crimescape.sources.shapes import Layer
+from crimescape.workspace.coverage import day_date, day_number
+from crimescape.workspace.spans import Span
+from crimescape.workspace.view import View
+
+STEPS = 8
+FEWEST_INCIDENTS = 4
+MOST_BANDS = 20
+
+
+def find_patterns(
+    *,
+    workspace: PathLike = defaults.WORKSPACE,
+    category: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    as_of: str | date | None = None,
+    history: str = defaults.PATTERN_HISTORY,
+    zones: str | None = None,
+    cell: float = defaults.BOX,
+    distances: str | Sequence[float] = defaults.DISTANCES,
+    days: str | Sequence[int] = defaults.DAYS,
+    permutations: int = defaults.PERMUTATIONS,
+    seed: int = defaults.SEED,
+    out: PathLike | None = None,
+) -> Result:
+    """Tables: `cells`, `knox`, `concentration`, and with streets `segments`.
+
+    `distances` (metres) and `days` are the inclusive upper limits of the near-repeat bands.
+    """
+    require_between("--cell", cell, 20, 5000)
+    require_between("--permutations", permutations, 0, 99_999)
+    metres, lags = _limits(distances, "--distances", 5000), _limits(days, "--days", 366)
+    if any(lag % 1 for lag in lags):
+        raise InputError("--days takes whole days.")
+    with busy("Finding patterns"):
+        selection = Selection.of(View(workspace), category, where, as_of, zones)
+        start = max(
+            Span.parse(history, "--history").after(selection.as_of, -1), selection.dates.start
+        )
+        area = selection.study_area(selection.as_of)
+        inside = selection.inside(area)
+        rows = inside.filter(pl.col("target") > 0, pl.col("time") >= start)
+        if rows["target"].sum() < FEWEST_INCIDENTS:
+            raise TooLittleDataError(
+                f"Too little data: {rows['target'].sum()} such incidents with a position since "
+                f"{start}. Widen --category or --history."
+            )
+        rows = rows.select("x", "y", "target", day=pl.col("time").cast(pl.Date).to_physical())
+        base = BaseMap.of(selection.view, area, selection.zones, inside)
+        cells = tile(area.shape, cell)
+        table, steps = _clusters(cells, cell, rows, selection, start)
+        tables = {"cells": table}
+        layers = {"cells": Layer(table, cells.shapes, base.crs)}
+        findings = [said.clusters(base, cells, table), said.courses(base, cells, table, steps)]
+        if selection.coverage.resolution == "day":
+            x, y, day = (rows[name].to_numpy().repeat(rows["target"]) for name in ("x", "y", "day"))
+            tables["knox"] = knox.knox_table(
+                x, y, day, metres, list(map(int, lags)), permutations=permutations, seed=seed
+            )
+        findings.append(said.near_repeats(tables.get("knox")))
+        places = {f"{cell:g} m cells": (table["count"].to_numpy(), cells.inside)}
+        if streets := _segments(selection.view.streets, area):
+            counts = segments.count_on(streets, *rows["x", "y", "target"].to_numpy().T)
+            if counts.any():
+                places["street segments"] = counts, shapely.length(streets.lines)
+                layers["segments"] = _ranked_segments(streets, counts, base.crs)
+                tables["segments"] = layers["segments"].columns
+        tables["concentration"] = _concentration(places, seed)
+        findings.append(said.concentration(tables["concentration"]))
+        if "segments" in layers:
+            findings.append(
+                said.top_segments(base, layers["segments"], float(rows["target"].sum()))
+            )
+    data = Section("What was done to the data", [Bullets(selection.data_notes(area, inside))])
+    page = Page(
+        "Patterns",
+        selection.title,
+        phrases.period(start, selection.as_of),
+        [sentence for sentence, _ in findings if sentence],
+        [*(section for _, section in findings), data],
+        warnings=selection.warnings,
+    )
+    settings = {
+        **selection.settings(),
+        "history": history,
+        "cell": cell,
+        "distances": metres,
+        "days": lags,
+        "permutations": permutations,
+    }
+    return Result(
+        page, run_record("patterns", selection.view, settings, seed), tables, layers
+    ).save(out)
+
+
+def _limits(given: Any, option: str, most: float) -> list[float]:
+    try:
+        limits = sorted(set(map(float, given.split(",") if isinstance(given, str) else given)))
+    except ValueError:
+        limits = []
+    if not 0 < len(limits) <= MOST_BANDS or not all(0 <= each <= most for each in limits):
+        raise InputError(
+            f"{option} takes up to {MOST_BANDS} numbers from 0 to {most}, with commas between."
+        )
+    return limits
+
+
+def _steps(selection: Selection, start: date) -> list[tuple[date, date]]:
+    """Equal runs of whole weeks or months that end at the analysis date, without those in a gap."""
+    days, end = (selection.as_of - start).days, selection.as_of
+    monthly = selection.coverage.monthly
+    step = (
+        Span(max(round(days / 30.44) // STEPS, 1), "m")
+        if monthly
+        else Span(max(days // (7 * STEPS), 1), "w")
+    )
+    spans = [(step.after(end, -back), step.after(end, 1 - back)) for back in range(STEPS, 0, -1)]
+    # A quiet day at either end of sparse records is no gap.
+    dates = selection.dates
+    for gap in selection.coverage.missing_areas():
+        if gap.area not in selection.silent_areas:  # or it would pass for a new hot spot
+            dates = dates.without(dates.during(gap.start, gap.end))
+    on_record = (dates.on(np.arange(*map(day_number, span))).mean() > 0.9 for span in spans)
+    return [
+        span
+        for span, is_whole in zip(spans, on_record, strict=True)
+        if is_whole and span[0] >= start
+    ]
+
+
+def _clusters(
+    cells: Cells, side: float, rows: pl.DataFrame, selection: Selection, start: date
+) -> tuple[pl.DataFrame, list[tuple[date, date]]]:
+    x, y, weight, day = (column.to_numpy() for column in rows.get_columns())
+    cell = cells.locate(x, y)
+    neighbours = gi_star.neighbours_within(cells.x, cells.y, 1.5 * side)
+
+    def counts(first: date, end: date) -> Floats:
+        during = (day >= day_number(first)) & (day < day_number(end))
+        return np.bincount(cell + 1, weight * during, len(cells) + 1)[1:].astype(float)
+
+    total = counts(day_date(day.min()), selection.as_of)
+    whole, steps = gi_star.find_clusters(total, cells.inside, neighbours), _steps(selection, start)
+    course: list[str | None] = [None] * len(cells)
+    if len(steps) >= said.FEWEST_STEPS:
+        each = [gi_star.find_clusters(counts(*step), cells.inside, neighbours) for step in steps]
+        course = emerging.courses(
+            np.array([step.hot for step in each]), np.array([step.z for step in each])
+        )
+    columns = {"count": total.astype(int), "z": whole.z, "p": whole.p, "hot": whole.hot}
+    return pl.DataFrame(columns).with_columns(course=pl.Series(course, dtype=pl.String)), steps
+
+
+def _segments(streets: Streets | None, area: StudyArea) -> Streets | None:
+    if streets is None:
+        return None
+    shapely.prepare(area.shape)
+    pieces = segments.split_at_junctions(streets)
+    return pieces.take(shapely.intersects(area.shape, pieces.lines))
+
+
+def _ranked_segments(streets: Streets, counts: Floats, crs: str) -> Layer:
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    columns = {
+        "rank": np.arange(1, len(order) + 1),
+        "street": streets.facts["name"].gather(order),
+        "metres": shapely.length(streets.lines[order]).round(),
+        "count": counts[order].astype(int),
+        "running_share": counts[order].cumsum() / counts.sum(),
+    }
+    return Layer(pl.DataFrame(columns), streets.lines[order], crs)
+
+
+def _concentration(places: dict[str, tuple[Floats, Floats]], seed: int) -> pl.DataFrame:
+    rows = []
+    for unit, (actual, sizes) in places.items():
+        for source, counts in (
+            ("recorded", actual),
+            ("random", concentration.scattered(actual, sizes, seed)),
+        ):
+            shares = concentration.places_holding(counts, np.array(concentration.SHARES))
+            held = {
+                f"places_with_{100 * of:.0f}": share
+                for of, share in zip(concentration.SHARES, shares, strict=True)
+            }
+            gini = concentration.generalised_gini(counts)
+            rows.append(
+                {"unit": unit, "source": source, "places": len(counts), **held, "gini": gini}
+            )
+    return pl.DataFrame(rows)

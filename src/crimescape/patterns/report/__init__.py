@@ -1,0 +1,1 @@
+"""Patterns and effects in sentences, maps and tables."""

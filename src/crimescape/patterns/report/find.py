@@ -1,0 +1,188 @@
+"""Each pattern as a sentence for the top of the report, and a section."""
+
+from collections.abc import Sequence
+from datetime import date
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from crimescape import phrases
+from crimescape.patterns.emerging import COURSES
+from crimescape.places.cells import Cells
+from crimescape.reporting.charts import HEAT, PALETTE
+from crimescape.reporting.maps import BaseMap
+from crimescape.reporting.page import Block, Columns, Section, Table, Text
+from crimescape.sources.shapes import Layer
+
+Finding = tuple[str | None, Section]
+FEWEST_STEPS = 4
+TOP_SEGMENTS = 25
+CLEAR_RATIO = 1.2  # a smaller excess is of no use on patrol, however certain
+_COURSE_COLOURS = (
+    PALETTE[5],
+    PALETTE[1],
+    PALETTE[7],
+    PALETTE[0],
+    PALETTE[4],
+    PALETTE[3],
+    PALETTE[6],
+)
+
+
+def clusters(base: BaseMap, cells: Cells, table: pl.DataFrame) -> Finding:
+    hot, z = table["hot"].to_numpy(), table["z"].to_numpy()
+    title = "Where it clusters"
+    method = Text(
+        "Each cell and its eight neighbours are tested by Gi*, and against an even spread. About "
+        "5% at most of the cells marked are false alarms.",
+        quiet=True,
+    )
+    if not hot.any():
+        none = "No cluster stands out from chance."
+        return none, Section(title, [Text(none), method])
+    bands = {"z under 5": z < 5, "z from 5 to 10": (z >= 5) & (z < 10), "z of 10 or more": z >= 10}
+    traces = [
+        base.cells(cells.shapes[hot & band], colour + "d0", name)
+        for (name, band), colour in zip(bands.items(), HEAT[2:], strict=True)
+        if (hot & band).any()
+    ]
+    counts = table["count"].to_numpy()
+    said = (
+        f"{phrases.counted(int(hot.sum()), 'cell')}, "
+        f"{phrases.percent(cells.inside[hot].sum() / cells.inside.sum())} "
+        f"of the area, form clusters that hold {phrases.percent(counts[hot].sum() / counts.sum())} "
+        "of the incidents."
+    )
+    return said, Section(title, [base.figure(traces, [], "Map of significant clusters"), method])
+
+
+def courses(
+    base: BaseMap, cells: Cells, table: pl.DataFrame, steps: Sequence[tuple[date, date]]
+) -> Finding:
+    title = "Emerging hot spots"
+    if len(steps) < FEWEST_STEPS:
+        return None, Section(
+            title, [Text("The records are too short to follow hot spots over time.")]
+        )
+    method = Text(
+        (
+            f"The same test in each of {len(steps)} steps, the last being "
+            f"{phrases.period(*steps[-1])}."
+        ),
+        quiet=True,
+    )
+    found = {name: table["course"].eq_missing(name).to_numpy() for name in COURSES}
+    if not table["course"].count():
+        return None, Section(
+            title, [Text("No cell is hot in the last step, or in most steps."), method]
+        )
+    traces = [
+        base.cells(cells.shapes[rows], colour + "d0", name.title())
+        for (name, rows), colour in zip(found.items(), _COURSE_COLOURS, strict=True)
+        if rows.any()
+    ]
+    lines = [[name.title(), COURSES[name], f"{rows.sum():,}"] for name, rows in found.items()]
+    sizes = [f"{rows.sum():,} {name}" for name, rows in found.items() if rows.any()]
+    figure = base.figure(traces[::-1], [], "Map of each hot cell's course")
+    legend = Table(["Course", "Meaning", "Cells"], lines, [False, False, True])
+    return f"Over time, the hot cells are {phrases.joined(sizes)}.", Section(
+        title, [figure, legend, method]
+    )
+
+
+def _band_names(limits: Sequence[float], unit: str, zero: str) -> dict[float, str]:
+    step = unit == "days"
+    first = zero if limits[0] == 0 else f"0 to {limits[0]:g} {unit}"
+    return {limits[0]: first} | {
+        high: f"{low + step:g} to {high:g} {unit}" for low, high in pairwise(limits)
+    }
+
+
+def near_repeats(knox: pl.DataFrame | None) -> Finding:
+    title = "Near repeats"
+    if knox is None:
+        return None, Section(
+            title, [Text("The records have months only, which cannot show near repeats.")]
+        )
+    near = _band_names(knox["metres"].unique().sort().to_list(), "m", "Same place")
+    soon = _band_names(knox["days"].unique().sort().to_list(), "days", "Same day")
+    # Bonferroni, unless too few permutations could ever reach it.
+    limit = min(max(0.05 / len(knox), 0.001), 0.05)
+    knox = knox.with_columns(clear=(pl.col("p") <= limit) & (pl.col("ratio") >= CLEAR_RATIO))
+    cells = [
+        "" if ratio is None else f"{'▲ ' * bool(clear)}{ratio:.2f}"
+        for ratio, clear in knox["ratio", "clear"].rows()
+    ]
+    lines = [
+        [name, *row]
+        for name, row in zip(
+            near.values(), np.reshape(cells, (len(near), -1)).tolist(), strict=True
+        )
+    ]
+    # Rows on one day at one place are often one event, recorded once for each victim.
+    later = knox.filter("clear", pl.col("days") > 0).sort("ratio", descending=True)
+    said = "No clear near-repeat pattern shows after the day itself."
+    if len(later):
+        top = later.row(0, named=True)
+        where = "at the same place" if top["metres"] == 0 else f"{near[top['metres']]} away"
+        said = (
+            f"After an incident, another {where} and {soon[top['days']]} later is "
+            f"{top['ratio']:.1f} times as common as chance would make it."
+        )
+    method = (
+        "Pairs of incidents in each band, over the number expected if dates were shuffled. A pair "
+        "exactly on a limit is in the nearer band, and days are calendar days. ▲ marks at least "
+        f"{CLEAR_RATIO:g} times the expected number with p at most {limit:.3g}. One event that "
+        "is recorded several times shows as the same place and day."
+    )
+    table = Table(["Distance", *soon.values()], lines, [False] + [True] * len(soon))
+    return said, Section(title, [table, Text(method, quiet=True)])
+
+
+def concentration(table: pl.DataFrame) -> Finding:
+    recorded, random = table.tail(2).rows(named=True)
+    said = (
+        f"Half of the incidents fall on {phrases.percent(recorded['places_with_50'])} of the "
+        f"{recorded['unit']}; dropped at random, they would take "
+        f"{phrases.percent(random['places_with_50'])}."
+    )
+    columns: Columns = {
+        "unit": ("Places", ""),
+        "source": ("Incidents", ""),
+        "places": ("Number", ",d"),
+    }
+    columns |= {
+        name: (f"Share with {name.rpartition('_')[2]}%", ".1%")
+        for name in table.columns
+        if name.startswith("places_with")
+    }
+    columns["gini"] = ("Generalised Gini", ".2f")
+    return said, Section("Concentration", [Table.of(table, columns)])
+
+
+def top_segments(base: BaseMap, segments: Layer, incidents: float) -> Finding:
+    top, lines = segments.columns.head(TOP_SEGMENTS), segments.shapes[:TOP_SEGMENTS]
+    traces = [
+        base.outline(lines, simplify=False, line={"color": PALETTE[5], "width": 5}),
+        base.ranks(lines, np.arange(len(lines))),
+    ]
+    columns: Columns = {
+        "rank": ("#", "d"),
+        "street": ("Street", ""),
+        "metres": ("Metres", ",.0f"),
+        "count": ("Incidents", ",d"),
+        "running_share": ("Running share", ".1%"),
+    }
+    placed = phrases.percent(float(segments.columns["count"].sum()) / incidents)
+    blocks: list[Block] = [
+        base.figure(
+            [], traces, "Map of the top street segments", places=lines, focus=lines, height=480
+        ),
+        Table.of(top, columns, linked=True),
+        Text(
+            f"A segment runs between junctions. {placed} of the incidents lie within 50 m of one.",
+            quiet=True,
+        ),
+    ]
+    return None, Section("Top street segments", blocks)

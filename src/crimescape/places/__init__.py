@@ -1,0 +1,1 @@
+"""The kinds of place that analyses rank: boxes, cells and streets."""

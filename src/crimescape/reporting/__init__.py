@@ -1,0 +1,1 @@
+"""Pages, maps, charts and files. It knows no analysis."""

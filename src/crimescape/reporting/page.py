@@ -1,0 +1,159 @@
+"""A report as plain data, and its rendering as one HTML file that needs no network."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import jinja2
+import polars as pl
+
+OPEN_STREET_MAP = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
+MOST_TABLE_ROWS = 500
+Columns = dict[str, tuple[str, str | Callable[[Any], str]]]
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    quiet: bool = False
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A Plotly figure as plain JSON, with a sentence for readers who cannot see it."""
+
+    figure: dict[str, Any]
+    description: str
+    height: int = 320
+    is_map: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are text. With `linked`, choosing a row shows that place on the page's map."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: Sequence[bool]
+    linked: bool = False
+    omitted: int = 0
+    grids: Sequence[Sequence[str]] = ()  # a day-by-hour picture for each row
+    has_total: bool = False  # the first row
+
+    @classmethod
+    def of(
+        cls,
+        frame: pl.DataFrame,
+        columns: Mapping[str, tuple[str, str | Callable[[Any], str]]],
+        *,
+        linked: bool = False,
+    ) -> "Table":
+        """`columns` maps a column to its heading and its format; an empty format means text."""
+
+        def cell(value: Any, style: str | Callable[[Any], str]) -> str:
+            return (
+                "" if value is None else style(value) if callable(style) else format(value, style)
+            )
+
+        styles = [style for _, style in columns.values()]
+        rows = [
+            list(map(cell, row, styles))
+            for row in frame.select(*columns).head(MOST_TABLE_ROWS).rows()
+        ]
+        headings = [heading for heading, _ in columns.values()]
+        return cls(headings, rows, list(map(bool, styles)), linked, len(frame) - len(rows))
+
+    @classmethod
+    def crossed(
+        cls,
+        frame: pl.DataFrame,
+        rows: Mapping[str, str],
+        across: str,
+        value: str,
+        style: str,
+        *,
+        sort: bool = False,
+    ) -> "Table":
+        """The mean `value` for each of the `rows` (columns, with headings) and each of `across`."""
+        names = frame[across].unique(maintain_order=True).cast(pl.String).to_list()
+        names = sorted(names) if sort else names
+        means = (
+            pl.col(value).filter(pl.col(across) == name).mean().alias(f"\0{name}") for name in names
+        )
+        table = frame.group_by(*rows, maintain_order=True).agg(means).sort(*rows)
+        columns: Columns = {name: (heading, "") for name, heading in rows.items()}
+        return cls.of(table, columns | {f"\0{name}": (name, style) for name in names})
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Small figures side by side, by caption."""
+
+    figures: Mapping[str, Figure]
+
+
+Block = Text | Bullets | Figure | Table | Gallery
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    new_page: bool = False  # in print
+
+
+@dataclass(frozen=True)
+class Page:
+    """`lead` is the answer in plain sentences; `tiles` are (figure, caption) pairs."""
+
+    kicker: str
+    title: str
+    subtitle: str
+    lead: Sequence[str]
+    sections: Sequence[Section]
+    tiles: Sequence[tuple[str, str]] = ()
+    warnings: Sequence[str] = field(default_factory=list)
+    compact: bool = False  # small print, to fit a set number of pages
+
+
+def asset(name: str) -> str:
+    return (resources.files("crimescape.reporting") / "assets" / name).read_text(encoding="utf-8")
+
+
+@cache
+def plotly_script() -> str:
+    return (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(
+        encoding="utf-8"
+    )
+
+
+def tile_url() -> str:
+    return os.environ.get("CRIMESCAPE_TILES", OPEN_STREET_MAP)
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment.from_string(asset("page.html"))
+
+
+def render(page: Page, version: str) -> str:
+    return _template().render(
+        page=page,
+        version=version,
+        tiles=tile_url(),
+        style=asset("page.css"),
+        scripts=[plotly_script(), asset("figures.js"), asset("page.js")],
+    )

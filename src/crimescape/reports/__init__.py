@@ -1,1 +1,0 @@
-"""Results into figures, HTML, and GIS or spreadsheet files."""

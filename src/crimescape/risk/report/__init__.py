@@ -1,0 +1,1 @@
+"""Risk scores in sentences, maps and tables."""

@@ -1,0 +1,1 @@
+"""Which incidents an analysis works on."""

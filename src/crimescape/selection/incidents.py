@@ -1,0 +1,325 @@
+"""Choose the incidents, the date and the study area that an analysis works on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crimescape import phrases
+from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.geo.area import StudyArea, derive_area
+from crimescape.importing.ingest import describe_counts
+from crimescape.selection import gaps as said
+from crimescape.sources.reading import as_list
+from crimescape.sources.times import parse_date
+from crimescape.workspace.coverage import Coverage, Dates, Period
+from crimescape.workspace.view import View
+from crimescape.workspace.zones import Zones, read_zones, zone_of
+
+STALE_DAYS = 21
+_LABELS = ("category", "area", "location_type", "street")
+
+
+def date_of_analysis(
+    view: View, as_of: str | date | None, *, positions: bool = False
+) -> tuple[date, list[str]]:
+    """The day that `--as-of` stands for, with a warning if the records stop long before it.
+
+    By default it follows the last complete day, or the last that has `positions`.
+    """
+    coverage, whole = view.coverage, view.coverage.dates
+    if as_of is None and positions:
+        located = coverage.dates_with(positions=True)
+        if len(located.covered) and located.end < whole.end:
+            return located.end, [
+                f"Most incidents from {located.end} on have no position, so this is about that "
+                f"date, although the records run up to {whole.end}."
+            ]
+    day = whole.end if as_of is None else parse_date(as_of, "--as-of")
+    if day <= coverage.extent[0]:
+        raise InputError(
+            f"--as-of {day} leaves no incidents: the records run from {whole.start} up to "
+            f"{whole.end}."
+        )
+    coverage.require_edge(day, "--as-of")
+    warnings = []
+    if day > whole.end:
+        warnings.append(
+            f"Complete records stop before {whole.end}, {(day - whole.end).days:,} days "
+            "earlier than --as-of."
+        )
+    elif as_of is None and (date.today() - day).days > STALE_DAYS * (4 if coverage.monthly else 1):
+        warnings.append(
+            f"The records stop before {day}, {(date.today() - day).days:,} days ago, so this "
+            "is about that date and not about today."
+        )
+    return day, warnings
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the user asked about, before `as_of`. `categories` is None for all of them.
+
+    A selection for `counting` has a ledger's signed rows. One for a map keeps to the areas and
+    dates that are on record together; if it is `current`, those dates reach up to `as_of`.
+    """
+
+    view: View
+    categories: list[str] | None
+    where: list[str]
+    as_of: date
+    coverage: Coverage
+    zones: Zones | None
+    date_warnings: list[str]
+    weight: str | None = None
+    also: Sequence[str] = ()  # categories to let in although they are usually left out
+    counting: bool = False
+    current: bool = True
+    periods: Sequence[Period] = ()
+
+    @classmethod
+    def of(
+        cls,
+        view: View,
+        category: str | Sequence[str],
+        where: str | Sequence[str],
+        as_of: str | date | None,
+        zones: str | None = None,
+        *,
+        weight: str | None = None,
+        also: Sequence[str] = (),
+        counting: bool = False,
+        current: bool = True,
+    ) -> "Selection":
+        layer = view.counting_zones(zones) if counting else read_zones(view.store, zones, view.crs)
+        by_position = not counting or bool(current and layer and layer.by_position)
+        day, warnings = date_of_analysis(view, as_of, positions=by_position)
+        return cls(
+            view,
+            view.named_categories(as_list(category)),
+            as_list(where),
+            day,
+            view.coverage.before(day).on_a_map if by_position else view.coverage.before(day),
+            layer,
+            warnings,
+            weight and view.column(weight, "--weight"),
+            also,
+            counting,
+            current,
+        )
+
+    def across(self, periods: Sequence[Period]) -> "Selection":
+        """For comparing these periods: without any area that has a gap in one of them."""
+        return replace(self, periods=periods)
+
+    @cached_property
+    def _like_for_like(self) -> tuple[list[str], Dates]:
+        dates = self.coverage.dates_with(positions=not self.counting)
+        if self.periods:
+            return sorted({gap.area for gap in self.coverage.missing_areas(*self.periods)}), dates
+        return self.coverage.like_for_like(dates, current=self.current)
+
+    @property
+    def silent_areas(self) -> list[str]:
+        """Those that are left out, for their missing records."""
+        return self._like_for_like[0]
+
+    @property
+    def dates(self) -> Dates:
+        """Those on which the other areas can be compared."""
+        return self._like_for_like[1]
+
+    @property
+    def end(self) -> date:
+        """`as_of`, or the earlier day from which no record is used."""
+        is_cut = len(self.dates.covered) and self.dates.end < self.coverage.dates.end
+        return self.dates.end if is_cut else self.as_of
+
+    @cached_property
+    def comparable(self) -> pl.DataFrame:
+        """The `rows` of those areas and dates. Strays outside the records' dates stay in."""
+        rows, whole = self.rows, self.coverage.dates
+        for start, end in said.lacking(whole, self.dates):
+            rows = rows.filter(~pl.col("time").is_between(start, end, closed="left"))
+        return rows.filter(~self._is_silent) if self.silent_areas else rows
+
+    @property
+    def silent_zones(self) -> list[str]:
+        """Those in which a tenth or more of the incidents are of `silent_areas`."""
+        if not self.silent_areas:
+            return []
+        zones = self.rows.group_by(zone_of(self.rows, self.zones)).agg(share=self._is_silent.mean())
+        return zones.filter(pl.col("share") >= 0.1)["zone"].to_list()
+
+    @property
+    def _is_silent(self) -> pl.Expr:
+        return pl.col("area").is_in(self.silent_areas).fill_null(False)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.date_warnings, *([] if self.counting else self.gap_warnings)]
+
+    @property
+    def gap_warnings(self) -> list[str]:
+        if not (gaps := self.coverage.missing_areas(*self.periods)):
+            return []
+        done = [f"This leaves out {said.areas(self.silent_areas)}."] if self.silent_areas else []
+        if dropped := said.lacking(self.coverage.dates_with(positions=True), self.dates):
+            done.append(f"So that areas compare fairly, {said.spans(dropped)} is not used.")
+        return [" ".join([*said.area_gaps(gaps, self.coverage.dates), *done])]
+
+    @property
+    def title(self) -> str:
+        names = self.categories or ["All offences" if self.view.categories else "All incidents"]
+        return phrases.some(names) + (f" where {' and '.join(self.where)}" if self.where else "")
+
+    @cached_property
+    def left_out(self) -> list[str]:
+        # Naming a category in --where asks for it as surely as --category does.
+        about = [
+            text
+            for text in self.where
+            if self.view.column_of(text) == "category" and "!" not in text
+        ]
+        asked = (
+            self.view.store.scan()
+            .filter(self.view.where(about))
+            .select(pl.col("category").unique())
+        )
+        named = asked.collect().to_series().to_list() if about else []
+        return self.view.left_out([*(self.categories or ()), *self.also, *named])
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """Every usable incident; `target` is its count if it was asked about, and else zero."""
+        category = pl.col("category")
+        wanted = self.view.where(self.where)
+        if self.categories is not None:
+            wanted &= category.is_in(self.categories).fill_null(False)
+        rows = (self.view.entries if self.counting else self.view.incidents)(self.as_of)
+        rows = self.coverage.with_true_positions(rows) if self.counting else rows
+        rows = rows.filter(~category.is_in(self.left_out).fill_null(False))
+        timed = (pl.col("precision") == "time").alias("timed")
+        columns = [
+            pl.col("time", "end_time", "x", "y", "count"),
+            timed,
+            pl.col(_LABELS).cast(pl.Categorical),
+        ]
+        weight = [pl.col(self.weight).cast(pl.String).alias("weight")] if self.weight else []
+        found = rows.select(*columns, *weight, target=pl.col("count") * wanted).collect(
+            engine="streaming"
+        )
+        if found["target"].sum() <= 0:
+            raise TooLittleDataError(self._nothing_found())
+        return found
+
+    def _nothing_found(self) -> str:
+        if self.categories is None and self.left_out == self.view.categories and self.left_out:
+            return (
+                "Every category is left out unless named: give --category with any of "
+                f"{listing(self.left_out)}."
+            )
+        return (
+            f"No incident before {self.as_of} matches {self.title!r}. "
+            + self.view.coverage.range_sentence
+        )
+
+    def study_area(self, before: date, *, exact: bool = True) -> StudyArea:
+        """Without the ground of any silent area. Only whole zones can do without `exact` places."""
+        if exact:
+            self.coverage.require_positions()
+        if self.current:
+            self.coverage.require_current()
+        if self.silent_areas and not self.comparable["target"].sum():
+            gaps = said.area_gaps(self.coverage.missing_areas(), self.coverage.dates)
+            raise TooLittleDataError(
+                f"{' '.join(gaps)} No other area has any incident of {self.title!r}. Give an "
+                "earlier --as-of, or import the missing records."
+            )
+        earlier = self.comparable.select("time", "x", "y").filter(pl.col("time") < before)
+        earlier = earlier.drop_nulls()
+        area = self.view.study_area(
+            *_positions(earlier.sort(pl.all()) if self.view.boundary is None else earlier)
+        )
+        if area.derived or not self.silent_areas:
+            return area
+        silent = self.rows.filter(self._is_silent).drop_nulls("x")
+        if silent.is_empty() or earlier.is_empty():
+            return area
+        ground, reporting = (derive_area(*_positions(each)).shape for each in (silent, earlier))
+        return replace(area, shape=area.shape.difference(ground.difference(reporting)))
+
+    def inside(self, area: StudyArea) -> pl.DataFrame:
+        """The incidents in the area, with their zones, in an order that the files do not affect."""
+        rows = self.comparable.filter(pl.Series(area.contains(*_positions(self.comparable))))
+        if not rows["target"].sum():
+            masked = not self.rows.filter(pl.col("target") > 0)["x"].count()
+            why = "has a position" if masked else "lies inside the study area"
+            raise TooLittleDataError(
+                f"No incident of {self.title!r} {why}, so there is nothing to map."
+            )
+        rows = rows.sort("time", "x", "y", "target", "category", "location_type", "area")
+        return rows.with_columns(zone_of(rows, self.zones))
+
+    def data_notes(self, area: StudyArea, inside: pl.DataFrame) -> list[str]:
+        """What was done to the data, in sentences."""
+        imports = self.view.imports
+        totals = {name: sum(entry.counts[name] for entry in imports) for name in imports[0].counts}
+        files = [name for entry in imports for name in entry.files]
+        roles = "; ".join(
+            f"{role} from {name}" for role, name in self.view.settings.column_names.items()
+        )
+        asked, used = int(self.rows["target"].sum()), int(inside["target"].sum())
+        unlocated = int(self.rows.filter(pl.col("x").is_null())["target"].sum())
+        located = self.comparable.filter(pl.col("x").is_not_null())["target"].sum()
+        unmatched = int(asked - unlocated - located)
+        notes = [
+            f"Imported {listing(files, 3)}. {describe_counts(totals)}",
+            f"Columns: {roles}.",
+            f"Of {asked:,.0f} matching incidents before {self.as_of}, {used:,.0f} were used; "
+            f"{unlocated:,.0f} have no position and {located - used:,.0f} lie outside "
+            "the study area."
+            + f" {unmatched:,} are from areas or dates with missing records."
+            * bool(unmatched),
+            *said.fallback_points(self.coverage),
+            _area_note(area),
+        ]
+        if self.left_out:
+            notes.append(
+                f"Left out, as offences that police find by looking or as non-crimes: "
+                f"{listing(self.left_out)}. Name one with --category to include it."
+            )
+        if (resolution := self.coverage.resolution) != "day":
+            notes.append(f"The records give the {resolution} of each incident, and not the day.")
+        whole = self.coverage.dates
+        if lacking := said.missing(self.coverage, (whole.start, whole.end), positions=True):
+            notes.append(f"{' '.join(lacking)} Those dates were not taken for zeros.")
+        return notes + list(dict.fromkeys(imports[-1].notes))[:8]
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "category": self.categories or "all",
+            "where": self.where,
+            "as_of": self.as_of.isoformat(),
+            "zones": self.zones and self.zones.name,
+            "left_out": self.left_out,
+        }
+
+
+def _positions(rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    return rows["x"].to_numpy(), rows["y"].to_numpy()
+
+
+def _area_note(area: StudyArea) -> str:
+    size = f"{area.square_metres / 1e6:,.1f} km²"
+    if not area.derived:
+        return f"The study area is the boundary that you gave: {size}."
+    return (
+        f"No boundary was given, so the study area ({size}) was derived from where incidents lie. "
+        "The number of boxes and the PAI depend on it: give a boundary to compare with other "
+        "reports."
+    )

@@ -1,0 +1,100 @@
+"""Places as users name them: a zone, a file of polygons, or a circle."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape.checks import require_between
+from crimescape.errors import InputError, listing
+from crimescape.geo.area import polygon_of
+from crimescape.geo.projection import LON_LAT, distance_between, project_shapes
+from crimescape.importing.layers import read_polygons
+from crimescape.sources.reading import as_list
+from crimescape.sources.where import keys_of
+from crimescape.workspace.importing import ANOTHER_PLACE
+from crimescape.workspace.layers import layer_names
+from crimescape.workspace.summaries import stored_labels
+from crimescape.workspace.view import View
+from crimescape.workspace.zones import PREFIX, Zones, read_zones, zone_of
+
+_NUMBER = r"\s*(-?\d+(?:\.\d+)?)\s*"
+_CIRCLE = re.compile(f"{_NUMBER},{_NUMBER},{_NUMBER}m?")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Polygons in metres, or a zone. A recorded area with no layer has a label and no shapes."""
+
+    name: str
+    shapes: Any = None
+    zones: Zones | None = None
+    label: str | None = None
+
+    def holds(self, incidents: pl.DataFrame) -> pl.Series:
+        if self.label is not None:
+            return zone_of(incidents, self.zones) == self.label
+        x, y = incidents["x"].to_numpy(), incidents["y"].to_numpy()
+        return pl.Series(polygon_of(self.shapes, x, y) >= 0)
+
+
+def find_places(view: View, given: Any, option: str) -> list[Place]:
+    return [_place(view, each, option) for each in as_list(given)]
+
+
+def _place(view: View, given: Any, option: str) -> Place:
+    if isinstance(given, str) and (circle := _CIRCLE.fullmatch(given)):
+        lon, lat, metres = map(float, circle.groups())
+        require_between(f"{option}: the radius", metres, 1, 100_000)
+        (centre,) = _in_metres(view, np.array([shapely.Point(lon, lat)]), given)
+        return Place(
+            f"the {metres:g} m around {lon:g}, {lat:g}", np.array([centre.buffer(metres, 32)])
+        )
+    # `os.path`, since a zone's name need not be a legal path.
+    if isinstance(given, str | int) and not (Path(str(given)).suffix and os.path.exists(given)):  # noqa: PTH110
+        return _zone(view, str(given), option)
+    name, layer = read_polygons(given, None, None)
+    return Place(
+        name if isinstance(given, str | Path) else "the given area",
+        _in_metres(view, layer.shapes, name),
+    )
+
+
+def _in_metres(view: View, shapes: Any, name: str) -> Any:
+    middle, centre = shapely.centroid(shapes[0]).coords[0], view.settings.centre
+    if centre and distance_between(middle, centre) > ANOTHER_PLACE:
+        swapped = distance_between(middle[::-1], centre) <= ANOTHER_PLACE
+        fix = "Put the longitude first." if swapped else "Check that both are for one city."
+        raise InputError(f"{name} and the incidents do not overlap. {fix}")
+    return shapely.make_valid(project_shapes(shapes, LON_LAT, view.crs))
+
+
+def _zone(view: View, text: str, option: str) -> Place:
+    names = layer_names(view.store, PREFIX)
+    layer, _, label = text.partition("=")
+    if is_named := layer.strip().lower() in names and bool(label):
+        names, text = [layer.strip()], label
+    (key,) = keys_of([text])
+    layers = list(filter(None, (read_zones(view.store, name, view.crs) for name in names)))
+    if len(found := [zones for zones in layers if key in zones.aliases]) > 1:
+        choices = listing(f"{zones.name}={text}" for zones in found)
+        raise InputError(f"{option} {text!r} is in several zone layers. Write one of {choices}.")
+    if found:
+        label = found[0].aliases[key]
+        shapes = found[0].shapes[[found[0].labels.index(label)]]
+        return Place(
+            f"{found[0].name} {label}" if label.isdecimal() else label, shapes, found[0], label
+        )
+    areas = [] if is_named else stored_labels(view.store, "area")
+    if recorded := dict(zip(keys_of(areas), areas, strict=True)).get(key):
+        return Place(f"area {recorded}" if recorded.isdecimal() else recorded, label=recorded)
+    known = dict.fromkeys([*areas, *(label for zones in layers for label in zones.labels)])
+    raise InputError(
+        f"{option} {text!r} is not a file, a circle (LON,LAT,METRES) or a zone. The zones are "
+        f"{listing(known)}."
+    )

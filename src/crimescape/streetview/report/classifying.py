@@ -1,0 +1,183 @@
+"""Classified places in sentences, a map, tables and charts."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape import phrases
+from crimescape.arrays import Bools, Floats
+from crimescape.learning.roc import delong, roc_curve
+from crimescape.reporting.charts import HEAT, PALETTE, Trace, bars, chart, plain, roc_chart, values
+from crimescape.reporting.maps import BaseMap
+from crimescape.reporting.page import Block, Columns, Figure, Gallery, Section, Table, Text
+from crimescape.streetview.report.places import COLOURS, marker, place_traces
+from crimescape.streetview.scoring import Classified
+from crimescape.streetview.sources.places import HIGH, LOWER, UNKNOWN
+
+RATE_COLUMNS: Columns = {
+    **{rate: (rate.upper(), ".0%") for rate in ("hh", "hl", "lh", "ll")},
+    "accuracy": ("Accuracy", ".1%"),
+    "auc": ("AUC", ".3f"),
+}
+RATES_NOTE = (
+    "HH is the share of high places that were called high, and HL the share called lower. LH and "
+    "LL are the same for lower places. A score of 0.5 or more is called high."
+)
+CLASSES_SHOWN = 12
+_MARKERS = {
+    "high, called high": marker(HIGH),
+    "high, called lower": marker(HIGH, "circle-open"),
+    "lower, called lower": marker(LOWER),
+    "lower, called high": marker(LOWER, "circle-open"),
+    "unlabelled, called high": marker(HIGH, "diamond"),
+    "unlabelled, called lower": marker(LOWER, "diamond"),
+    "unknown: no imagery": marker(UNKNOWN, "x"),
+}
+
+
+def verdict(found: Classified) -> list[str]:
+    scores, high = found.rates, found.high
+    auc, accuracy = scores["auc", "accuracy"].row(0)
+    how = "in areas that the model had not seen"
+    if found.split == "random":
+        strict = scores.filter(split="blocks")["auc"][0]
+        how = f"on random splits, where neighbours share images (spatial blocks give {strict:.2f})"
+    sentences = [
+        f"Tested {how}, the scores have an AUC of {auc:.2f}: how often a high place outranks a "
+        f"lower one, where a coin gives 0.50. {accuracy:.0%} of the places were called rightly; "
+        f"always giving the commoner label gets {max(high.mean(), 1 - high.mean()):.0%}."
+    ]
+    if len(found.tested) > 1:
+        gain = delong(high, *found.tested.values())
+        difference = phrases.with_interval(gain.difference, *gain.interval, digits=2)
+        sentences.append(
+            f"The paper's forest on the mean shares has an AUC of {scores['auc'][1]:.2f}"
+            f"{', which is better' if gain.difference < 0 else ''}. The difference, with its 95% "
+            f"interval, is {difference}."
+        )
+    return sentences
+
+
+def grid_traces(base: BaseMap, squares: np.ndarray, score: Floats) -> list[Trace]:
+    bands = ((0, "#d4e3f2"), (0.25, HEAT[0]), (0.5, HEAT[2]), (0.75, HEAT[4]))
+    band = (score // 0.25).clip(max=3)
+    return [
+        base.cells(squares[band == n], colour + "b0", f"Grid: {low:g} to {low + 0.25:g}")
+        for n, (low, colour) in enumerate(bands)
+    ]
+
+
+def map_section(base: BaseMap, points: Floats, places: pl.DataFrame, under: list[Trace]) -> Section:
+    called = pl.format("{}, called {}", pl.col("label").fill_null("unlabelled"), "predicted")
+    group = pl.when(pl.col("score").is_null()).then(pl.lit("unknown: no imagery")).otherwise(called)
+    tips = [
+        "No imagery"
+        if score is None
+        else f"Score {score:.2f}, from {phrases.counted(count, 'image')}"
+        for score, count in places["score", "images"].rows()
+    ]
+    traces = place_traces(base, points, places.select(group).to_series(), _MARKERS, tips)
+    top = (
+        places.with_row_index()
+        .filter(pl.col("label").is_null() & pl.col("score").is_not_null())
+        .sort("score", descending=True, maintain_order=True)
+        .head(20)
+    )
+    around = shapely.buffer(shapely.points(points[top["index"]]), 100)
+    blocks: list[Block] = [
+        base.figure(under, traces, "Map of the classified places", places=around)
+    ]
+    if len(top):
+        columns: Columns = {
+            "place": ("Unlabelled place", "d"),
+            "lon": ("Longitude", ".5f"),
+            "lat": ("Latitude", ".5f"),
+            "score": ("Score", ".2f"),
+            "images": ("Images", ",d"),
+        }
+        blocks.append(Table.of(top, columns, linked=True))
+    return Section("Where", blocks)
+
+
+def quality_section(found: Classified) -> Section:
+    curves = {name: roc_curve(found.high, scores) for name, scores in found.tested.items()}
+    table = Table.of(found.rates, {"model": ("Model", ""), "split": ("Split", ""), **RATE_COLUMNS})
+    note = f"{RATES_NOTE} The interval is DeLong's, which takes places to be independent."
+    return Section(
+        "How good are the scores?",
+        [table, Text(note, quiet=True), roc_chart(curves, "ROC curve of each model")],
+    )
+
+
+def _scatter(points: Floats, high: Bools, name: str) -> Figure:
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "name": label.capitalize(),
+            "x": values(points[rows, 0], 2),
+            "y": values(points[rows, 1], 2),
+            "marker": marker(label, symbol, 7),
+            "hoverinfo": "skip",
+        }
+        for label, rows, symbol in ((HIGH, high, "circle"), (LOWER, ~high, "square"))
+    ]
+    bare = {"showticklabels": False, "showgrid": False, "rangemode": "normal"}
+    return chart(
+        traces, f"The places in two dimensions, by {name}", height=340, xaxis=bare, yaxis=bare
+    )
+
+
+def difference_section(means: pl.DataFrame, flat: Mapping[str, Floats], high: Bools) -> Section:
+    """`means` has each `class` with its mean share at `high` and at `lower` places."""
+    top = means.sort(pl.col(HIGH) + pl.col(LOWER), "class", descending=True).head(CLASSES_SHOWN)
+    names = top["class"].str.replace_all("_", " ").to_list()
+    traces = [bars(kind.capitalize(), names, top[kind], COLOURS[kind]) for kind in (HIGH, LOWER)]
+    note = (
+        "These go with the labels; they need not cause crime. How a street looks also goes with "
+        "income and housing, so use the scores to choose where to look, not whom to suspect."
+    )
+    return Section(
+        "How the places differ",
+        [
+            chart(
+                traces, "Mean class shares by label", y="Mean share", yaxis={"tickformat": ".0%"}
+            ),
+            Gallery({name: _scatter(points, high, name) for name, points in flat.items()}),
+            Text(note, quiet=True),
+        ],
+    )
+
+
+def transfer_sections(transfers: pl.DataFrame | None) -> list[Section]:
+    if transfers is None:
+        return []
+    columns: Columns = {
+        "region": ("Region", ""),
+        "km": ("Distance (km)", ",.0f"),
+        "model": ("Model", ""),
+        "places": ("Labelled places", ",d"),
+    }
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "name": plain(rows["model"][0]),
+            "x": values(rows["km"], 0),
+            "y": values(rows["auc"]),
+            "hovertext": list(map(plain, rows["region"])),
+            "line": {"color": colour},
+        }
+        for rows, colour in zip(transfers.partition_by("model"), PALETTE, strict=False)
+    ]
+    figure = chart(
+        traces,
+        "AUC against distance",
+        x="Kilometres from the training region",
+        y="AUC",
+        yaxis={"rangemode": "normal"},
+    )
+    note = Text("The training region's own rows are from its spatial blocks.", quiet=True)
+    return [Section("Other regions", [figure, Table.of(transfers, columns | RATE_COLUMNS), note])]

@@ -1,0 +1,77 @@
+"""Photos with their classes painted over them."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageColor
+
+from crimescape.reporting.charts import FONT
+from crimescape.reporting.page import Figure, Gallery, Section, Text
+from crimescape.streetview.sources.classes import CLASSES, NO_CLASS
+
+SIZE = (384, 288)
+_GROUPS = {
+    "road": ("#7b5aa6", ["road"]),
+    "sidewalk": ("#f08bd0", ["sidewalk"]),
+    "building": ("#e69f00", ["building"]),
+    "wall or fence": ("#8c4a1f", ["wall", "fence"]),
+    "pole or sign": ("#f0e442", ["pole", "traffic_light", "traffic_sign"]),
+    "vegetation": ("#009e73", ["vegetation"]),
+    "terrain": ("#a6d96a", ["terrain"]),
+    "sky": ("#56b4e9", ["sky"]),
+    "person": ("#d7191c", ["person", "rider"]),
+    "vehicle": ("#0b2f94", ["car", "truck", "bus", "train", "motorcycle", "bicycle"]),
+}
+
+
+@dataclass(frozen=True)
+class Overlay:
+    caption: str
+    picture: Image.Image
+    classes: Image.Image
+
+
+def painted(overlay: Overlay) -> Image.Image:
+    """People are painted out, since a report is about places."""
+    paints = np.zeros((NO_CLASS + 1, 4), np.uint8)
+    for group, (colour, names) in _GROUPS.items():
+        opacity = 255 if group == "person" else 120
+        paints[list(map(CLASSES.index, names))] = (*ImageColor.getrgb(colour), opacity)
+    classes = np.asarray(overlay.classes.resize(overlay.picture.size, Image.Resampling.NEAREST))
+    paint = Image.fromarray(paints[classes])
+    return Image.alpha_composite(overlay.picture.convert("RGBA"), paint).convert("RGB")
+
+
+def _figure(overlay: Overlay) -> Figure:
+    file = io.BytesIO()
+    painted(overlay).save(file, "JPEG", quality=80)
+    source = f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
+    whole = {"xref": "paper", "yref": "paper", "x": 0, "y": 1, "sizex": 1, "sizey": 1}
+    layout = _bare() | {"images": [{"source": source, **whole}]}
+    return Figure({"data": [], "layout": layout}, "A street photo with its classes painted on", 250)
+
+
+def _bare() -> dict[str, object]:
+    hidden = {"visible": False, "fixedrange": True}
+    return {"font": FONT, "margin": dict.fromkeys("lrtb", 0), "xaxis": hidden, "yaxis": hidden}
+
+
+def _legend() -> Figure:
+    swatch = {"type": "scatter", "mode": "markers", "x": [None], "y": [None]}
+    traces = [
+        {**swatch, "name": group, "marker": {"color": colour, "symbol": "square", "size": 12}}
+        for group, (colour, _) in _GROUPS.items()
+    ]
+    legend = {"orientation": "h", "x": 0, "y": 1, "itemclick": False, "itemdoubleclick": False}
+    return Figure({"data": traces, "layout": _bare() | {"legend": legend}}, "The colours", 60)
+
+
+def overlay_sections(overlays: Sequence[Overlay]) -> list[Section]:
+    if not overlays:
+        return []
+    figures = {f"{n}. {each.caption}": _figure(each) for n, each in enumerate(overlays, 1)}
+    note = "People that the model found are painted out. Look before you share this page."
+    return [Section("What the model sees", [Gallery(figures), _legend(), Text(note, quiet=True)])]

@@ -1,0 +1,1 @@
+"""The public functions, from labels to classified places."""

@@ -1,0 +1,318 @@
+"""Sample the streets around the places, and find a photo of each side of each point."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import xxhash
+
+from crimescape import phrases
+from crimescape.checks import one_of, require_between
+from crimescape.defaults import WORKSPACE
+from crimescape.errors import InputError, TooLittleDataError
+from crimescape.reporting.page import Page, Section
+from crimescape.reporting.result import Result
+from crimescape.sources.files import PathLike
+from crimescape.sources.reading import as_list
+from crimescape.sources.times import parse_date
+from crimescape.streetview import fetching, sampling
+from crimescape.streetview.inputs import is_path, named, rows_of, track_of
+from crimescape.streetview.regions import Region
+from crimescape.streetview.report import places as report
+from crimescape.streetview.sources import google
+from crimescape.streetview.sources.images import SUFFIXES
+from crimescape.streetview.sources.mapillary import Mapillary
+from crimescape.streetview.sources.panoramax import Panoramax
+from crimescape.streetview.sources.photos import photos_in, photos_listed, read_photos
+from crimescape.streetview.survey import Survey, skipped_sentence, step_result
+from crimescape.streetview.views import ALONG, choose_views, reach
+from crimescape.workspace.street_store import IMAGE, POINTS, VIEWS
+
+GOOGLE, PHOTOS = "google", "photos"
+SERVICES: dict[str, type[Mapillary | Panoramax]] = {"mapillary": Mapillary, "panoramax": Panoramax}
+_TRIES = 3  # at a point whose best photos turn out to be unusable
+
+
+def _sample(survey: Survey, radius: float, spacing: float) -> pl.DataFrame:
+    if survey.roads is None:
+        raise InputError(
+            "The workspace has no streets to sample. Add them with `crimescape add streets FILE`, "
+            "or with its --overpass."
+        )
+    points = sampling.sample_streets(
+        survey.roads, survey.points, survey.crs, radius=radius, spacing=spacing
+    )
+    if points.is_empty():
+        raise TooLittleDataError(
+            f"No street lies within {radius:g} m of a place. Check that both are for one city."
+        )
+    return points
+
+
+def sample_streets(
+    *,
+    workspace: PathLike = WORKSPACE,
+    radius: float | None = None,
+    spacing: float | None = None,
+    out: PathLike | None = None,
+) -> Result:
+    """Points every `spacing` metres on the streets within `radius` of a place, with the headings
+    to the `left` and `right`. Later steps keep these settings. Table and layer: `points`."""
+    require_between("--radius", radius, 10, 2000)
+    require_between("--spacing", spacing, 5, 500)
+    survey = Survey.of(workspace)
+    settings = {
+        "radius": radius or survey.sampling["radius"],
+        "spacing": spacing or survey.sampling["spacing"],
+    }
+    points = _sample(survey, **settings)
+    with survey.files.working():
+        survey.files.write(POINTS, points, **settings)
+    region = Region.of(survey.name, survey.places, points.select("lon", "lat"), settings["radius"])
+    lead = [
+        f"{len(points):,} points, each with two views, serve {report.count_labels(survey.places)}. "
+        f"Sampling each place by itself would take {region.image_counts.sum():,}."
+    ]
+    if bare := len(survey.places) - len(region.seen):
+        lead.append(f"Places with no street that near, which will be unknown: {bare:,}.")
+    under = [report.dots(survey.base_map, region.spots, "Points")]
+    figure = report.label_map(survey.base_map, survey.points, survey.places, under)
+    subtitle = "every {spacing:g} m within {radius:g} m".format(**settings)
+    page = Page("Street-view sample", survey.name, subtitle, lead, [Section("Points", [figure])])
+    return step_result("sample", page, settings, {"points": points}, mapped=("points",)).save(out)
+
+
+@dataclass(frozen=True)
+class _Search:
+    """One run's settings, and its count of the photos that it skipped."""
+
+    survey: Survey
+    since: date | None
+    side_only: bool
+    refresh: bool
+    skipped: Counter[str]
+
+    @property
+    def reach(self) -> float:
+        return reach(self.survey.sampling["spacing"])
+
+    def choose(self, points: pl.DataFrame, photos: pl.DataFrame) -> pl.DataFrame:
+        if self.since is not None:
+            photos = photos.filter((pl.col("taken") >= str(self.since)).fill_null(True))
+        spacing = self.survey.sampling["spacing"]
+        return choose_views(
+            points, photos, self.survey.crs, spacing=spacing, side_only=self.side_only
+        )
+
+    def own(self, points: pl.DataFrame | None, photos: pl.DataFrame) -> pl.DataFrame:
+        survey = self.survey
+        if points is None:
+            points = sampling.sample_photos(photos, survey.points, survey.crs, **survey.sampling)
+        views = self.choose(points, photos)
+        digests = {path: _digest(Path(path).read_bytes()) for path in views["photo"].unique()}
+        if unused := len(photos) - len(digests):
+            self.skipped["not needed at any sample point"] += unused
+        return _named(views.with_columns(path="photo", address=pl.lit(None, pl.String)), digests)
+
+    def open_service(self, points: pl.DataFrame, name: str) -> pl.DataFrame:
+        files, folder = self.survey.files, Path("images", name)
+        with (
+            closing(SERVICES[name]()) as service,
+            files.ledger(f"search {name} {_digest(service.url.encode())}") as searches,
+            files.ledger(f"download {name}") as downloads,
+        ):
+            if self.refresh:
+                searches.remove(searches.finished())
+                downloads.remove(downloads.finished())
+            photos = fetching.search(service, points, self.reach, searches)
+            for _ in range(_TRIES):
+                views = self.choose(points, photos)
+                faults = fetching.download(service, views, files.folder / folder, downloads)
+                self.skipped.update(faults.values())
+                photos, views = (
+                    each.filter(~pl.col("photo").is_in(list(faults))) for each in (photos, views)
+                )
+                if not faults:
+                    break
+        paths = [(folder / fetching.file_name(photo)).as_posix() for photo in views["photo"]]
+        return _named(
+            views.with_columns(path=pl.Series(paths, dtype=pl.String)), _by_id(views, name)
+        )
+
+    def google(self, points: pl.DataFrame, *, permitted: bool) -> pl.DataFrame:
+        with (
+            google.Google(permitted=permitted) as service,
+            self.survey.files.ledger(GOOGLE) as ledger,
+        ):
+            if self.refresh:
+                ledger.remove(ledger.finished())
+            views = self.choose(
+                points, fetching.google_panoramas(service, points, self.reach, ledger)
+            )
+        return _named(views.with_columns(path=pl.lit(None, pl.String)), _by_id(views, GOOGLE))
+
+
+def _digest(content: bytes) -> str:
+    return xxhash.xxh3_128_hexdigest(content)
+
+
+def _by_id(views: pl.DataFrame, service: str) -> dict[str, str]:
+    return {photo: _digest(f"{service} {photo}".encode()) for photo in views["photo"]}
+
+
+def _named(views: pl.DataFrame, digests: dict[str, str]) -> pl.DataFrame:
+    """Give each view the name under which its shares are cached."""
+    digest = pl.Series([digests[photo] for photo in views["photo"]], dtype=pl.String)
+    name = pl.concat_str(digest, pl.col("turn").cast(pl.Int32), separator="@", ignore_nulls=True)
+    return views.with_columns(name.alias(IMAGE))
+
+
+def _listed(source: Any) -> tuple[str, pl.DataFrame]:
+    """A name for one source of the user's own photos, and what it says of them."""
+    if not is_path(source):
+        return PHOTOS, photos_listed(rows_of(source), Path.cwd())
+    path = Path(source).resolve()
+    if path.is_dir() or path.suffix.lower() in SUFFIXES:
+        return f"{PHOTOS} {path}", photos_in(path)
+    return f"{PHOTOS} {path}", photos_listed(rows_of(source), path.parent)
+
+
+def google_cost(requests: int) -> str:
+    dollars = requests * google.DOLLARS_PER_1000 / 1000
+    return (
+        f"{phrases.counted(requests, 'paid request')} to Google, or about ${dollars:,.2f} at "
+        f"${google.DOLLARS_PER_1000:g} per 1,000"
+    )
+
+
+def fetch_imagery(
+    *,
+    workspace: PathLike = WORKSPACE,
+    photos: Any = (),
+    source: str | Sequence[str] = (),
+    track: Any = None,
+    clock_offset: float = 0,
+    since: str | date | None = None,
+    side_only: bool = False,
+    replace: bool = False,
+    refresh: bool = False,
+    google_permission: bool = False,
+    out: PathLike | None = None,
+) -> Result:
+    """Find views in your own `photos`, and then at each `source` for the points still without.
+
+    Tables: `coverage`, with each place's count of `images`, and `credits`. Google is only searched
+    here, which is free; its pictures are fetched by `segment_imagery`, and never kept.
+    """
+    services = [one_of("--source", name, [*SERVICES, GOOGLE]) for name in as_list(source)]
+    if not services and not as_list(photos):
+        raise InputError(
+            "Name your own photos with --photos, or give --source mapillary or panoramax."
+        )
+    survey = Survey.of(workspace)
+    day = None if since is None else parse_date(since, "--since")
+    search = _Search(survey, day, side_only, refresh, Counter())
+    points = _sample(survey, **survey.sampling) if services or survey.streets else None
+    route = None if track is None else track_of(track)
+    own = dict(map(_listed, as_list(photos)))
+    with survey.files.working():
+        views = None if replace else survey.files.read(VIEWS)
+        if views is not None:
+            views = views.filter(~pl.col("source").is_in([*own, *services]))
+            views = views if points is None else views.join(points, "point", "semi")
+        for name in dict.fromkeys([*own, *services]):
+            bare = (
+                points if points is None or views is None else points.join(views, "point", "anti")
+            )
+            if name in own:
+                usable, skipped = read_photos(own[name], route, clock_offset)
+                search.skipped.update(skipped)
+                found = search.own(bare, usable)
+            else:
+                assert bare is not None
+                is_google = name == GOOGLE
+                found = (
+                    search.google(bare, permitted=google_permission)
+                    if is_google
+                    else search.open_service(bare, name)
+                )
+            found = found.with_columns(source=pl.lit(name))
+            views = found if views is None else pl.concat([views, found])
+        assert views is not None
+        if views.is_empty():
+            raise TooLittleDataError(
+                " ".join(
+                    ["No photo was found at any sample point.", *skipped_sentence(search.skipped)]
+                )
+                + " Check that the photos are near the places, or try another --source."
+            )
+        views = views.unique([IMAGE, "lon", "lat"], keep="first", maintain_order=True)
+        digest = _digest(views[IMAGE, "lon", "lat"].sort(pl.all()).write_csv().encode())
+        survey.files.write(VIEWS, views, digest=digest)
+    settings = {
+        "photos": list(map(named, as_list(photos))),
+        "source": services,
+        "since": day,
+        "side_only": side_only,
+        **survey.sampling,
+    }
+    return _coverage(survey, points, views, search.skipped, settings).save(out)
+
+
+def _coverage(
+    survey: Survey,
+    points: pl.DataFrame | None,
+    views: pl.DataFrame,
+    skipped: Counter[str],
+    settings: dict[str, Any],
+) -> Result:
+    radius = survey.sampling["radius"]
+    region = Region.of(survey.name, survey.places, views.select("lon", "lat"), radius)
+    places = survey.places.with_columns(images=region.image_counts)
+    along = int((views["side"] == ALONG).sum())
+    reached = (
+        "" if points is None else f" at {views['point'].n_unique():,} of {len(points):,} points"
+    )
+    lead = [
+        report.coverage_sentence(places, radius),
+        f"There are {phrases.counted(len(views), 'view')}{reached}: {len(views) - along:,} of a "
+        f"side, and {along:,} along the road.",
+        *skipped_sentence(skipped),
+    ]
+    if paid := views.filter(source=GOOGLE)[IMAGE].n_unique():
+        lead.append(f"Segmenting them all with a new model takes {google_cost(paid)}.")
+    figure = report.label_map(
+        survey.base_map,
+        survey.points,
+        places,
+        [report.dots(survey.base_map, region.spots, "Views")],
+    )
+    sections = [
+        Section("Coverage", [figure, report.coverage_table(places)]),
+        report.credits_section(views),
+    ]
+    subtitle = phrases.counted(views["photo"].n_unique(), "photo")
+    warnings = report.coverage_warnings(places)
+    page = Page("Street imagery", survey.name, subtitle, lead, sections, warnings=warnings)
+    tables = {"coverage": places, "credits": credits_of(views)}
+    return step_result(
+        "imagery", page, settings, tables, mapped=("coverage",), skipped=dict(skipped)
+    )
+
+
+def credits_of(views: pl.DataFrame) -> pl.DataFrame:
+    """Your own photos go by their file names, since a path can name a person."""
+    is_own = pl.col("source").str.starts_with(PHOTOS)
+    return views.select(
+        pl.when(is_own).then(pl.lit(PHOTOS)).otherwise("source").alias("source"),
+        pl.when(is_own)
+        .then(pl.col("photo").str.extract(r"([^/\\]*)$"))
+        .otherwise("photo")
+        .alias("photo"),
+        *("lon", "lat", "heading", "taken", "credit", "licence", "address"),
+    ).unique(maintain_order=True)

@@ -1,0 +1,305 @@
+"""Label places from incidents, from zones' crime scores, from a file, or at random."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape.checks import require_between
+from crimescape.defaults import SEED, WORKSPACE
+from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.reporting.page import Columns, Page, Section, Table
+from crimescape.reporting.result import Result
+from crimescape.selection.incidents import Selection
+from crimescape.sources.files import PathLike
+from crimescape.sources.reading import as_list, read_word_list
+from crimescape.streetview import defaults, labels
+from crimescape.streetview.inputs import named, require_spared, rows_of
+from crimescape.streetview.regions import system_for
+from crimescape.streetview.report import places as report
+from crimescape.streetview.sampling import in_metres, roads_of
+from crimescape.streetview.sources.places import HIGH, LOWER, read_places
+from crimescape.streetview.survey import (
+    LABEL_SCHEMA,
+    RIDES,
+    Survey,
+    boundary_in,
+    every_label,
+    step_result,
+)
+from crimescape.workspace.population import read_population
+from crimescape.workspace.store import Store
+from crimescape.workspace.street_store import LABELS, SENTENCES, SHARES, StreetStore
+from crimescape.workspace.view import View
+from crimescape.workspace.zones import zone_of
+
+RANDOM = "random"
+MOST_DRAWN = 10_000
+_KINDS = ("violent", "property")
+
+
+def labels_result(
+    command: str,
+    files: StreetStore,
+    lead: Sequence[str],
+    settings: dict[str, Any],
+    *,
+    sections: Sequence[Section] = (),
+    tables: dict[str, pl.DataFrame] | None = None,
+    seed: int = SEED,
+    **facts: Any,
+) -> Result:
+    """A step's own findings, and then all the labels that the workspace now has."""
+    survey = Survey(files)
+    places = survey.given.drop("away")
+    if len(places):
+        places = survey.places
+        figure = report.label_map(survey.base_map, survey.points, places)
+        sections = [*sections, Section("The places", [figure, report.origins_table(places)])]
+    page = Page("Street-view labels", survey.name, report.count_labels(places), lead, sections)
+    every = {"labels": places, **(tables or {})}
+    return step_result(
+        f"label {command}", page, settings, every, seed=seed, mapped=("labels",), **facts
+    )
+
+
+def _keep(files: StreetStore, origin: str, places: pl.DataFrame) -> None:
+    """Replace the places that came from `origin` before."""
+    with files.working():
+        others = every_label(files.read(LABELS), None).filter(pl.col("origin") != origin)
+        every = pl.concat([others, places.with_columns(origin=pl.lit(origin))], how="diagonal")
+        if len(whole := every_label(every, files.read(SENTENCES))):
+            system_for(whole)
+        files.write(LABELS, every.select(*LABEL_SCHEMA))
+
+
+def add_places(
+    places: Any,
+    *,
+    workspace: PathLike = WORKSPACE,
+    crs: str | None = None,
+    out: PathLike | None = None,
+) -> Result:
+    """Store places from a table of `lon`, `lat` and `label`. One with no label will be scored."""
+    require_spared(out, ("labels",), places)
+    found = read_places(rows_of(places), crs, labelled=False)
+    system_for(found)
+    files = StreetStore(Store(workspace))
+    _keep(files, str(named(places)), found)
+    lead = [f"Read {report.count_labels(found)} from {named(places)}."]
+    return labels_result("file", files, lead, {"places": named(places)}).save(out)
+
+
+def clear_labels(origin: str, *, workspace: PathLike = WORKSPACE) -> str:
+    """Remove the places from one origin: `rides`, `incidents`, `zones`, `random` or a file."""
+    survey = Survey.of(workspace)
+    sentences = survey.files.read(SENTENCES)
+    origins = {name.lower(): name for name in survey.given["origin"].unique().sort()}
+    if origin.lower() not in origins:
+        raise InputError(f"No places came from {origin!r}. Origins: {listing(origins.values())}.")
+    if origin.lower() == RIDES and sentences is not None:
+        with survey.files.working():
+            survey.files.write(SENTENCES, sentences.clear())
+    else:
+        _keep(survey.files, origins[origin.lower()], survey.given.clear())
+    return f"Removed the places from {origins[origin.lower()]}."
+
+
+def _sorted_incidents(
+    selection: Selection, given: dict[str, Any], words: Any
+) -> tuple[pl.DataFrame, dict[str, list[str]]]:
+    """The incidents with counts of `violent` and `property`, and the categories of each."""
+    view = selection.view
+    usable = [name for name in view.categories if name not in selection.left_out]
+    guessed = labels.kinds_of_offence(usable, read_word_list(words))
+    asked = {kind: view.named_categories(as_list(given[kind])) or [] for kind in _KINDS}
+    kinds = {name: kind for name, kind in guessed.items() if not asked[kind]}
+    kinds |= {name: kind for kind in reversed(_KINDS) for name in asked[kind]}
+    names = {kind: sorted(name for name in kinds if kinds[name] == kind) for kind in _KINDS}
+    if not names["violent"]:
+        raise InputError(
+            f"No category looks violent among {listing(view.categories, 40)}. Name some "
+            "with --violent."
+        )
+    category = pl.col("category").cast(pl.String)
+    counts = ((pl.col("target") * category.is_in(names[k])).fill_null(0).alias(k) for k in _KINDS)
+    return selection.comparable.with_columns(counts), names
+
+
+def _select(
+    workspace: PathLike, given: dict[str, Any], where: Any, as_of: Any, zones: str | None = None
+) -> Selection:
+    view = View(workspace)
+    also = view.named_categories([name for kind in _KINDS for name in as_list(given[kind])])
+    return Selection.of(view, (), where, as_of, zones, also=also or (), current=False)
+
+
+def _kinds_sentence(names: dict[str, list[str]]) -> str:
+    return " ".join(f"{kind.capitalize()}: {listing(names[kind])}." for kind in _KINDS)
+
+
+def label_incidents(
+    *,
+    workspace: PathLike = WORKSPACE,
+    violent: str | Sequence[str] = (),
+    property: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    as_of: str | date | None = None,
+    words: Any = None,
+    count: int = defaults.PLACES,
+    away: float = defaults.AWAY,
+    seed: int = SEED,
+    out: PathLike | None = None,
+) -> Result:
+    """Label the sites with the most violence high, and calm sites with property crime lower."""
+    require_between("--count", count, 1, MOST_DRAWN)
+    require_between("--away", away, 0, 100_000)
+    given = {"violent": violent, "property": property}
+    selection = _select(workspace, given, where, as_of)
+    rows, names = _sorted_incidents(selection, given, words)
+    inside = selection.study_area(selection.as_of).contains(*rows["x", "y"].to_numpy().T)
+    rows = rows.filter(pl.Series(inside), pl.sum_horizontal(_KINDS) > 0)
+    if not rows["violent"].sum():
+        raise TooLittleDataError(
+            f"No incident of {listing(names['violent'])} has a position in the study area. Name "
+            "other categories with --violent, or use `crimescape streetview label zones`."
+        )
+    files, view = StreetStore(selection.view.store), selection.view
+    radius = Survey(files).sampling["radius"]
+    found = labels.incident_places(rows, view.crs, count=count, radius=radius, away=away, seed=seed)
+    _keep(files, "incidents", found)
+    lead = [
+        f"{len(rows):,} incidents before {selection.as_of} gave {report.count_labels(found)}.",
+        _kinds_sentence(names),
+        *selection.gap_warnings,
+    ]
+    settings = selection.settings() | names | {"count": count, "away": away, "radius": radius}
+    return labels_result(
+        "incidents", files, lead, settings, seed=seed, data_version=view.store.version
+    ).save(out)
+
+
+def label_zones(
+    *,
+    workspace: PathLike = WORKSPACE,
+    zones: str | None = None,
+    reference: float | None = None,
+    violent: str | Sequence[str] = (),
+    property: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    as_of: str | date | None = None,
+    words: Any = None,
+    count: int = defaults.PLACES,
+    seed: int = SEED,
+    out: PathLike | None = None,
+) -> Result:
+    """Draw places in the zones whose crime score is above, or below, their neighbours' and the
+    `reference`. Table `zones` has the scores."""
+    require_between("--count", count, 1, MOST_DRAWN)
+    require_between("--reference", reference, 0, 1000)
+    given = {"violent": violent, "property": property}
+    selection = _select(workspace, given, where, as_of, zones)
+    view, layer = selection.view, selection.zones
+    if layer is None:
+        raise InputError("The workspace has no zones. Add some with `crimescape add zones FILE`.")
+    residents = read_population(view.store, view.crs).residents_in(layer.shapes)
+    # A zone whose records are missing gets no score, as if nobody lived there.
+    residents = np.where(np.isin(layer.labels, selection.silent_zones), 0, residents)
+    rows, names = _sorted_incidents(selection, given, words)
+    days = rows["time"].cast(pl.Date).cast(pl.Int32).to_numpy()
+    rows = rows.filter(pl.Series(selection.dates.on(days)))
+    counts = rows.group_by(zone_of(rows, layer).cast(pl.String)).agg(pl.col(_KINDS).sum())
+    table = (
+        pl.DataFrame({"zone": layer.labels, "residents": residents.round()})
+        .join(counts, "zone", "left", maintain_order="left")
+        .fill_null(0)
+    )
+    years = selection.dates.covered.sum() / 365.25
+    table = labels.score_zones(table, layer.shapes, years, reference)
+    files = StreetStore(view.store)
+    radius = Survey(files).sampling["radius"]
+    roads = None if view.streets is None else roads_of(view.streets)
+    found = [pl.DataFrame(schema=LABEL_SCHEMA).select("lon", "lat", "label")]
+    for label in (HIGH, LOWER):
+        area = shapely.union_all(layer.shapes[table["label"].eq_missing(label).to_numpy()])
+        area = area if view.boundary is None else area & view.boundary
+        if area.area:
+            spots = labels.random_spots(area, roads, count, seed, apart=radius)
+            found.append(labels.labelled(spots, label, view.crs))
+    _keep(files, "zones", places := pl.concat(found))
+    lead = [
+        f"Of {len(table):,} zones, {(table['label'] == HIGH).sum():,} score above both their "
+        f"neighbours and the reference of {table['reference'][0]:.2f}, and "
+        f"{(table['label'] == LOWER).sum():,} below both. They gave {report.count_labels(places)}.",
+        "The score is 0.75 x violent + 0.25 x property crimes a year per 100 residents. "
+        + _kinds_sentence(names),
+        *selection.gap_warnings,
+    ]
+    columns: Columns = {
+        "zone": ("Zone", ""),
+        **{name: (name.capitalize(), ",.0f") for name in ("residents", *_KINDS)},
+        "score": ("Score", ".2f"),
+        "neighbours": ("Neighbours' score", ".2f"),
+        "label": ("Label", ""),
+    }
+    ranked = table.sort("score", descending=True, nulls_last=True, maintain_order=True)
+    return labels_result(
+        "zones",
+        files,
+        lead,
+        selection.settings() | names | {"count": count, "reference": reference},
+        sections=[Section("Crime scores", [Table.of(ranked, columns)])],
+        tables={"zones": table},
+        seed=seed,
+        data_version=view.store.version,
+    ).save(out)
+
+
+def _ground(survey: Survey, away: float) -> shapely.Geometry:
+    """Where a random place may fall. With no streets, only where imagery is likely."""
+    known = (survey.files.read(name) for name in (SHARES, SENTENCES))
+    passed = next((rows for rows in known if rows is not None and len(rows)), None)
+    if survey.streets is None and passed is not None:
+        spots = in_metres(passed.select("lon", "lat").drop_nulls(), survey.crs)
+        corners = np.unique(spots[np.isfinite(spots[:, 0])] // labels.SITE, axis=0) * labels.SITE
+        return shapely.union_all(shapely.box(*corners.T, *(corners + labels.SITE).T))
+    boundary = boundary_in(survey.files.store, survey.crs)
+    own = in_metres(survey.given.filter(pl.col("origin") != RANDOM), survey.crs)
+    return boundary or shapely.multipoints(own).convex_hull.buffer(away + 1000)
+
+
+def add_random_places(
+    *,
+    workspace: PathLike = WORKSPACE,
+    count: int | None = None,
+    away: float = defaults.AWAY,
+    seed: int = SEED,
+    out: PathLike | None = None,
+) -> Result:
+    """Add lower places at random, `away` metres from every high one, to even the labels."""
+    require_between("--count", count, 0, MOST_DRAWN)
+    require_between("--away", away, 0, 100_000)
+    survey = Survey.of(workspace)
+    others = labels.merged(survey.given.filter(pl.col("origin") != RANDOM), survey.crs)
+    high = in_metres(others.filter(label=HIGH), survey.crs)
+    if not len(high):
+        raise TooLittleDataError(
+            "No place is labelled high yet. Label some before adding random ones."
+        )
+    if count is None:
+        count = min(max(len(high) - len(others.filter(label=LOWER)), 0), MOST_DRAWN)
+    apart = survey.sampling["radius"] / 2
+    spots = labels.random_spots(
+        _ground(survey, away), survey.roads, count, seed, apart=apart, avoid=high, away=away
+    )
+    found = labels.labelled(spots, LOWER, survey.crs).with_columns(away=pl.lit(float(away)))
+    _keep(survey.files, RANDOM, found)
+    lead = [f"Added {len(found):,} lower places at random, {away:g} m or more from every high one."]
+    if len(found) < count:
+        lead.append(f"There was no room for {count:,}. A smaller --away gives more.")
+    return labels_result(
+        RANDOM, survey.files, lead, {"count": count, "away": away}, seed=seed
+    ).save(out)

@@ -1,0 +1,165 @@
+"""Label places from what was said on a ride, and read back the reviewers' corrections."""
+
+from collections.abc import Sequence
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crimescape import phrases
+from crimescape.defaults import WORKSPACE
+from crimescape.errors import InputError
+from crimescape.reporting.files import TABLE_SUFFIXES, write_table
+from crimescape.reporting.page import Section, Table, Text
+from crimescape.reporting.result import Result, check_folder
+from crimescape.sources.files import PathLike
+from crimescape.sources.reading import as_list, read_word_list
+from crimescape.streetview.inputs import named, rows_of, track_of
+from crimescape.streetview.narratives import DISPUTED, Agreement, locate_sentences
+from crimescape.streetview.regions import system_for
+from crimescape.streetview.sources.reviews import KINDS, read_review
+from crimescape.streetview.sources.transcripts import read_transcript
+from crimescape.streetview.steps.label import labels_result
+from crimescape.streetview.survey import every_label
+from crimescape.workspace.store import Store
+from crimescape.workspace.street_store import LABELS, SENTENCES, StreetStore
+
+
+def label_ride(
+    transcript: PathLike,
+    track: Any,
+    *,
+    start: str | time | datetime | None = None,
+    workspace: PathLike = WORKSPACE,
+    words: Any = None,
+    sheet: PathLike | None = None,
+    out: PathLike | None = None,
+) -> Result:
+    """Locate a timed transcript's sentences on a GPS track: violent is high, and property lower.
+
+    `start` is the track's clock time at the first line. The words go only into the review
+    `sheet`, by default `review-NAME.csv` in `out`, and never into the workspace.
+    """
+    path, route = Path(transcript), track_of(track)
+    if start is None:
+        raise InputError(
+            f"Give --start, the time at which the first line was spoken. {route.span}."
+        )
+    if sheet is None and out is not None:
+        sheet = check_folder(out) / f"review-{path.stem}.csv"
+    if sheet is not None and Path(sheet).suffix.lower() not in TABLE_SUFFIXES:
+        raise InputError(f"--sheet {sheet} must end in .csv or .xlsx.")
+    said = locate_sentences(
+        read_transcript(path), route, route.moment(str(start)), read_word_list(words), path.stem
+    )
+    located = said.drop_nulls("lon")
+    files = StreetStore(Store(workspace))
+    _keep_ride(files, located.select("ride", "id", "lon", "lat", "suggested"))
+    counts = [f"{(located['suggested'] == kind).sum():,} {kind}" for kind in KINDS]
+    lead = [f"Located {phrases.counted(len(located), 'sentence')}: {phrases.joined(counts)}."]
+    if len(located) < len(said):
+        lead.append(
+            f"Another {len(said) - len(located):,} fell outside the track or in a long gap of it. "
+            f"{route.span}."
+        )
+    if sheet is not None:
+        lead.append(_write_sheet(located, Path(sheet)))
+    settings = {"transcript": path.name, "track": named(track), "start": str(start)}
+    return labels_result("ride", files, lead, settings).save(out)
+
+
+def _keep_ride(files: StreetStore, sentences: pl.DataFrame) -> None:
+    """Replace the ride's earlier sentences. Those that have not changed keep their review."""
+    sentences = sentences.with_columns(reviewed=pl.lit(None, pl.String))
+    with files.working():
+        if (earlier := files.read(SENTENCES)) is not None:
+            kept = sentences.update(earlier.select("id", "reviewed"), on="id")
+            sentences = pl.concat([earlier.filter(pl.col("ride") != sentences["ride"][0]), kept])
+        if len(every := every_label(files.read(LABELS), sentences)):
+            system_for(every)
+        files.write(SENTENCES, sentences)
+
+
+def _write_sheet(sentences: pl.DataFrame, path: Path) -> str:
+    if path.exists():
+        return f"{path} was kept, since it may hold corrections. Delete it to get a new sheet."
+    columns = ("id", "time", pl.col("lon", "lat").round(6), "sentence", "suggested")
+    write_table(sentences.select(*columns, correction=pl.lit(None, pl.String)), path)
+    return (
+        f"Give two reviewers a copy each of {path}, to fill in its last column. Then run "
+        "`crimescape streetview label reviews`."
+    )
+
+
+def review_labels(
+    sheets: Sequence[Any] | PathLike,
+    *,
+    workspace: PathLike = WORKSPACE,
+    out: PathLike | None = None,
+) -> Result:
+    """Read back two reviewers' copies of a sheet, or one whose corrections were agreed.
+
+    A sentence on which two differ gives no label. Table `disputes` lists those by id.
+    """
+    sheets = as_list(sheets)
+    if len(sheets) not in {1, 2}:
+        raise InputError("Give two reviewers' sheets, or one sheet of agreed corrections.")
+    reviews = [read_review(rows_of(sheet)) for sheet in sheets]
+    both = reviews[0].join(reviews[-1], "id", "full", coalesce=True, maintain_order="left_right")
+    both = both.rename({"kind": "first", "kind_right": "second"})
+    if (paired := both.drop_nulls()).is_empty():
+        raise InputError("These sheets share no sentence. Give copies of one review sheet.")
+    agreed = pl.when(pl.col("first") == pl.col("second")).then("first").otherwise(pl.lit(DISPUTED))
+    files = StreetStore(Store.existing(workspace))
+    with files.working():
+        sentences = files.read(SENTENCES)
+        stored = set() if sentences is None else set(sentences["id"])
+        if sentences is None or not stored >= set(both["id"]):
+            raise InputError(
+                f"{len(set(both['id']) - stored):,} of the sheet's ids are not in this workspace. "
+                "Name the workspace that the ride was labelled in; if the transcript has changed "
+                "since, make a new sheet."
+            )
+        files.write(SENTENCES, sentences.update(paired.select("id", reviewed=agreed), on="id"))
+    reviewed = phrases.counted(len(paired), "sentence")
+    settings = {"sheets": list(map(named, sheets))}
+    if len(sheets) == 1:
+        lead = [f"Took {reviewed} as settled."]
+        return labels_result("reviews", files, lead, settings).save(out)
+    disputes = paired.filter(pl.col("first") != pl.col("second"))
+    agreement = Agreement.of(paired["first"], paired["second"])
+    kappa = None if np.isnan(agreement.kappa) else agreement.kappa
+    lead = [
+        f"The reviewers agree on {agreement.share:.0%} of {reviewed}"
+        + ("." if kappa is None else f", and Cohen's kappa is {kappa:.2f}.")
+    ]
+    if len(disputes):
+        lead.append(
+            f"Until they agree, {len(disputes):,} in disputes.csv give no label. Settle them in "
+            "one sheet, and give that sheet alone."
+        )
+    if len(paired) < len(both):
+        lead.append(
+            f"Left as they were, since only one sheet has them: {len(both) - len(paired):,}."
+        )
+    return labels_result(
+        "reviews",
+        files,
+        lead,
+        settings,
+        sections=[_agreement_section(agreement)],
+        tables={"disputes": disputes},
+        agreement=agreement.share,
+        kappa=kappa,
+    ).save(out)
+
+
+def _agreement_section(agreement: Agreement) -> Section:
+    rows = [[kind, *map(str, counts)] for kind, counts in zip(KINDS, agreement.counts, strict=True)]
+    note = (
+        "Rows are the first reviewer's kinds, and columns the second's. Both saw the suggestions."
+    )
+    table = Table(["", *KINDS], rows, [False, *(True for _ in KINDS)])
+    return Section("Agreement", [table, Text(note, quiet=True)])

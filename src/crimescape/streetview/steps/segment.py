@@ -1,0 +1,216 @@
+"""Turn the workspace's views into class shares, or import shares that were computed elsewhere."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from crimescape import phrases
+from crimescape.checks import one_of, require_between
+from crimescape.defaults import WORKSPACE
+from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.progress import busy
+from crimescape.reporting.charts import ranked_bars
+from crimescape.reporting.page import Page, Section
+from crimescape.reporting.result import Result
+from crimescape.sources.files import PathLike
+from crimescape.streetview import defaults
+from crimescape.streetview.inputs import is_path, label_map_of, named, rows_of
+from crimescape.streetview.overlays import SHOWN, shares_ledger, stored_overlays
+from crimescape.streetview.sources.classes import CLASSES
+from crimescape.streetview.sources.google import Google
+from crimescape.streetview.sources.images import MISSING
+from crimescape.streetview.sources.shares import read_shares
+from crimescape.streetview.steps.imagery import GOOGLE, credits_of, google_cost
+from crimescape.streetview.survey import skipped_sentence, step_result
+from crimescape.streetview.vision import batches, runners
+from crimescape.streetview.vision.engine import Engine
+from crimescape.streetview.vision.libraries import require_extra
+from crimescape.streetview.vision.segmenters import (
+    Segmenter,
+    find_segmenter,
+    licence_note,
+    parse_size,
+)
+from crimescape.workspace.store import Store
+from crimescape.workspace.street_store import IMAGE, SHARES, VIEWS, Ledger, StreetStore
+
+DEVICES = ("auto", "cpu")
+BEYOND_THE_CAP = "beyond --max-requests"
+
+
+def _announce(sentence: str) -> None:
+    """For what the user must read before the work starts, and not in a report after it."""
+    print(sentence, file=sys.stderr)
+
+
+def choose_segmenter(
+    files: StreetStore, name: PathLike | None, label_map: Any, size: str | None, *, download: bool
+) -> tuple[Segmenter, dict[str, Any]]:
+    """The segmenter, and the options that give it again. With no name, the last one used."""
+    require_extra()
+    last = {} if name else files.facts(SHARES).get("options", {})
+    options: dict[str, Any] = {
+        "segmenter": name or last.get("segmenter", defaults.SEGMENTER),
+        "label_map": last.get("label_map") if label_map is None else label_map,
+        "size": size or last.get("size"),
+    }
+    if note := licence_note(str(options["segmenter"])):
+        _announce(note)
+    segmenter = find_segmenter(
+        str(options["segmenter"]),
+        label_map=label_map_of(options["label_map"]),
+        size=parse_size(options["size"]),
+        download=download,
+    )
+    return segmenter, {
+        option: str(Path(value).resolve() if Path(value).exists() else value)
+        for option, value in options.items()
+        if is_path(value)
+    }
+
+
+def segment_imagery(
+    *,
+    workspace: PathLike = WORKSPACE,
+    segmenter: PathLike | None = None,
+    label_map: Any = None,
+    size: str | None = None,
+    download: bool = False,
+    device: str = "auto",
+    google_permission: bool = False,
+    max_requests: int | None = None,
+    out: PathLike | None = None,
+) -> Result:
+    """Segment the views that this model has not yet seen. Tables: `shares` and `credits`.
+
+    `segmenter` is a preset, a Hugging Face id or folder, an ONNX file, or a file from
+    `train_segmenter`. Its shares replace any from another model.
+    """
+    require_extra()
+    on_cpu = one_of("--device", device, DEVICES) == "cpu" or batches.uses_cluster()
+    require_between("--max-requests", max_requests, 0, 10**7)
+    files = StreetStore(Store.existing(workspace))
+    if (views := files.read(VIEWS)) is None:
+        raise InputError("The workspace has no imagery. Run `crimescape streetview imagery` first.")
+    model, options = choose_segmenter(files, segmenter, label_map, size, download=download)
+    with files.working(), files.ledger(shares_ledger(model.key)) as ledger:
+        before = ledger.finished()
+        waiting = (
+            views.filter(~pl.col(IMAGE).is_in(list(before))).unique(IMAGE, keep="first").sort(IMAGE)
+        )
+        paid = _within_cap(waiting.filter(source=GOOGLE), max_requests, permitted=google_permission)
+        if len(waiting):
+            with busy("Preparing the model"):
+                engine = Engine.prepare(
+                    model, files.folder / "compiled", runners.CPU if on_cpu else None
+                )
+            on_disk = waiting.drop_nulls("path")
+            paths = [str((files.folder / path).resolve()) for path in on_disk["path"]]
+            on_disk = on_disk.with_columns(path=pl.Series(paths, dtype=pl.String))
+            batches.segment_files(engine, on_disk, ledger, files.folder.resolve() / "progress")
+            if len(paid):
+                with Google(permitted=google_permission) as service:
+                    batches.segment_unkept(engine, paid, service.picture, ledger)
+        shares, skipped = _collected(views, ledger)
+        made = {"segmenter": model.name, "key": model.key, "views": files.facts(VIEWS)["digest"]}
+        files.write(SHARES, shares, **made, options=options)
+        new = len(ledger.finished()) - len(before)
+    cached = views[IMAGE].n_unique() - len(waiting)
+    lead = [
+        f"{phrases.counted(len(shares), 'view')} have shares. This run segmented "
+        f"{phrases.counted(new, 'image')}; {cached:,} had been done before.",
+        *skipped_sentence(skipped, "views"),
+    ]
+    sample = shares[IMAGE].gather_every(max(len(shares) // SHOWN, 1)).head(SHOWN)
+    sections = [
+        _means_section(shares),
+        *stored_overlays(files, model.key, dict.fromkeys(sample, "View")),
+    ]
+    warnings = list(filter(None, [licence_note(model.name)]))
+    page = Page(
+        "Street-view shares",
+        files.store.folder.resolve().name,
+        model.name,
+        lead,
+        sections,
+        warnings=warnings,
+    )
+    settings = {"segmenter": model.name, "key": model.key, "size": model.size, "device": device}
+    tables = {"shares": shares.drop(IMAGE), "credits": credits_of(views)}
+    return step_result(
+        "segment", page, settings, tables, segmented=new, skipped=dict(skipped)
+    ).save(out)
+
+
+def _within_cap(views: pl.DataFrame, cap: int | None, *, permitted: bool) -> pl.DataFrame:
+    """The Google views to buy now. They are in the order of a hash, so a part is a fair sample."""
+    if views.is_empty():
+        return views
+    with Google(permitted=permitted):
+        needed = f"The views that are left need {google_cost(len(views))}."
+    if cap is None:
+        raise InputError(f"{needed} Nothing was bought. Give --max-requests, the most to make now.")
+    _announce(f"{needed} Making {min(cap, len(views)):,} now.")
+    return views.head(cap)
+
+
+def _collected(views: pl.DataFrame, ledger: Ledger) -> tuple[pl.DataFrame, Counter[str]]:
+    rows, skipped = [], Counter[str]()
+    for image, lon, lat, source in views[IMAGE, "lon", "lat", "source"].rows():
+        record = ledger.get(image) or {"fault": BEYOND_THE_CAP if source == GOOGLE else MISSING}
+        if "fault" in record:
+            skipped[record["fault"]] += 1
+        else:
+            rows.append((image, lon, lat, *record["shares"]))
+    if not rows:
+        raise TooLittleDataError(
+            f"No view could be segmented. {skipped_sentence(skipped, 'views')[0]} Check the "
+            "photos, and run `crimescape streetview imagery` again."
+        )
+    schema = {IMAGE: pl.String, **dict.fromkeys(["lon", "lat", *CLASSES], pl.Float64)}
+    return pl.DataFrame(rows, schema, orient="row"), skipped
+
+
+def _means_section(shares: pl.DataFrame) -> Section:
+    means = shares.drop(IMAGE, "lon", "lat", strict=False).mean().unpivot()
+    top = means.filter(pl.col("value") > 0).sort("value", descending=True).head(len(CLASSES))
+    figure = ranked_bars(
+        top["variable"], 100 * top["value"], "Mean share of each class", "% of pixels"
+    )
+    return Section("Mean shares", [figure])
+
+
+def import_shares(
+    shares: Any,
+    *,
+    workspace: PathLike = WORKSPACE,
+    label_map: Any = None,
+    crs: str | None = None,
+    out: PathLike | None = None,
+) -> Result:
+    """Store a table of `lon`, `lat` and a column for each class, in place of any other shares."""
+    found, notes = read_shares(rows_of(shares), label_map_of(label_map), crs)
+    files = StreetStore(Store(workspace))
+    with files.working():
+        earlier = files.facts(SHARES)
+        files.write(SHARES, found, segmenter=named(shares), options=earlier.get("options", {}))
+    lead = [
+        f"Stored {phrases.counted(len(found), 'image')} with {listing(found.columns[2:])}.",
+        *notes,
+    ]
+    if earlier:
+        lead.append(
+            f"They replace those from {earlier['segmenter']}, since models are never mixed."
+        )
+    page = Page(
+        "Street-view shares",
+        files.store.folder.resolve().name,
+        str(named(shares)),
+        lead,
+        [_means_section(found)],
+    )
+    settings = {"shares": named(shares), "label_map": named(label_map)}
+    return step_result("import-shares", page, settings, {}).save(out)

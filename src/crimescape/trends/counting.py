@@ -1,0 +1,214 @@
+"""Counts by area and period, from a workspace or from a table."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crimescape import phrases
+from crimescape.arrays import Floats
+from crimescape.checks import one_of
+from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.selection import gaps as said
+from crimescape.selection.incidents import Selection
+from crimescape.sources.counts import read_counts
+from crimescape.sources.offences import is_left_out
+from crimescape.sources.periods import read_dated
+from crimescape.sources.reading import as_list, read_table
+from crimescape.sources.times import ORDERS, parse_date
+from crimescape.sources.where import keys_of
+from crimescape.trends.covariates import by_period, with_usual_values
+from crimescape.trends.panel import PER_YEAR, Panel
+from crimescape.trends.tabulate import Tallies, tally_incidents, tally_table
+from crimescape.workspace.view import ALL, View
+from crimescape.workspace.zones import UNKNOWN, zone_of
+
+MOST_COVARIATES = 30
+FEWEST_PERIODS = 3
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What to count, and how to read a table of counts."""
+
+    every: str | None = None
+    category: str | Sequence[str] = ()
+    where: str | Sequence[str] = ()
+    as_of: str | date | None = None
+    zones: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    date_order: str | None = None
+
+    def checked(self) -> "Asked":
+        for role in self.columns:
+            one_of("columns: the role", role, ("time", "area", "category", "count"))
+        return replace(
+            self,
+            every=self.every and one_of("--every", self.every, PER_YEAR),
+            date_order=self.date_order and one_of("--date-order", self.date_order, ORDERS),
+        )
+
+
+@dataclass(frozen=True)
+class Counted:
+    name: str
+    title: str
+    tallies: Tallies
+    notes: list[str]
+    warnings: list[str]
+    settings: dict[str, Any]
+    view: View | None = None
+
+    @cached_property
+    def panel(self) -> Panel:
+        return self.tallies.panel()
+
+    @property
+    def by_day(self) -> bool:
+        """Whether the source can give both weeks and months."""
+        return not self.panel.monthly and self.tallies.rows["day"].dt.weekday().n_unique() > 1
+
+    @property
+    def categories(self) -> list[str]:
+        return sorted(self.tallies.rows.filter(pl.col("count") > 0)["category"].unique())
+
+
+def is_workspace(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    return [f"{name} ({n})" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
+
+
+def count(source: Any, asked: Asked, *, workspace: bool) -> Counted:
+    counted = (_from_workspace if workspace else _from_table)(source, asked.checked())
+    if counted.panel.recorded < FEWEST_PERIODS:
+        whole = phrases.counted(counted.panel.recorded, f"whole {counted.panel.every}")
+        raise TooLittleDataError(
+            f"{counted.name} has {whole} of records, and a forecast needs {FEWEST_PERIODS}. Give "
+            "more history, or a later --as-of."
+        )
+    return counted
+
+
+def _from_workspace(folder: Any, asked: Asked) -> Counted:
+    view = View(folder)
+    selection = Selection.of(
+        view, asked.category, asked.where, asked.as_of, asked.zones, counting=True
+    )
+    incidents = selection.rows.filter(pl.col("target") != 0)
+    rows = (
+        incidents.group_by(
+            "category",
+            recorded="area",
+            area=zone_of(incidents, selection.zones),
+            day=pl.col("time").dt.date(),
+        )
+        .agg(count=pl.col("target").cast(pl.Float64).sum())
+        .with_columns(pl.col("area", "category").cast(pl.String).fill_null(UNKNOWN))
+    )
+    notes = []
+    if (rows["area"] == UNKNOWN).all():
+        rows = rows.with_columns(area=pl.lit(ALL))
+        notes.append("The incidents have no areas. Add some with `crimescape add zones FILE`.")
+    elif selection.zones:
+        notes.append(f"Areas are the zones of the layer {selection.zones.name!r}.")
+    coverage = selection.coverage
+    dates = coverage.dates_with(positions=bool(selection.zones and selection.zones.by_position))
+    tallies = tally_incidents(rows, dates, coverage.area_gaps, asked.every)
+    notes += said.area_gaps(coverage.missing_areas(), dates)
+    name = Path(folder).resolve().name
+    notes += _left_out_note(selection.left_out)
+    return Counted(
+        name, selection.title, tallies, notes, selection.warnings, selection.settings(), view
+    )
+
+
+def _left_out_note(categories: Sequence[str]) -> list[str]:
+    note = (
+        "Left out, as offences that police find by looking or as non-crimes: "
+        f"{listing(categories)}. Name one with --category to include it."
+    )
+    return [note] if categories else []
+
+
+def _from_table(source: Any, asked: Asked) -> Counted:
+    if as_list(asked.where) or asked.zones:
+        raise InputError("--where and --zones need a workspace. Leave them out with --counts.")
+    table = read_counts(read_table(source), asked.columns, asked.date_order)
+    rows = table.rows.with_columns(pl.col("area", "category").fill_null(UNKNOWN))
+    as_of = None if asked.as_of is None else parse_date(asked.as_of, "--as-of")
+    tallies, notes, warnings = tally_table(
+        rows, table.name, asked.every, by_end=table.dated_by_end, as_of=as_of
+    )
+    stored = rows["category"].unique().sort().to_list()
+    named = pick("--category", asked.category, stored if "category" in table.roles else [])
+    left_out = [] if named else [name for name in stored if is_left_out(name)]
+    if left_out == stored:
+        raise InputError(f"Every category is left out unless named. {_left_out_note(stored)[0]}")
+    wanted = pl.col("category").is_in(named or sorted({*stored} - {*left_out}))
+    roles = "; ".join(f"{role} from {name!r}" for role, name in table.roles.items())
+    layout = "" if "count" in table.roles else "; an area in each column of numbers"
+    settings = {
+        "counts": table.name,
+        "columns": table.roles,
+        "category": named or ALL,
+        "as_of": as_of,
+        "left_out": left_out,
+    }
+    return Counted(
+        table.name,
+        phrases.some(named) if named else table.name,
+        replace(tallies, rows=tallies.rows.filter(wanted)),
+        [f"Columns: {roles}{layout}.", *table.notes, *notes, *_left_out_note(left_out)],
+        warnings,
+        settings,
+    )
+
+
+def pick(option: str, wanted: str | Sequence[str] | None, names: Sequence[str]) -> list[str]:
+    """The `names` that the user typed, in any spelling. None are picked by `all`."""
+    typed = [str(name) for name in as_list(wanted)]
+    keys, known = keys_of(typed), keys_of(list(names))
+    if ALL in keys:
+        return []
+    for name, key in zip(typed, keys, strict=True):
+        if key not in known:
+            raise InputError(f"{option} {name!r} matches nothing. There are {listing(names, 40)}.")
+    return [name for name, key in zip(names, known, strict=True) if key in keys]
+
+
+def with_covariates(
+    panel: Panel, sources: Any, horizon: int, date_order: str | None
+) -> tuple[Panel, list[str]]:
+    """The panel with every numeric column of these tables, and notes on them."""
+    edges, notes = panel.edges(horizon), []
+    covariates: dict[str, Floats] = {}
+    for source in as_list(sources):
+        dated = read_dated(read_table(source), None, date_order and date_order.lower())
+        numeric = [name for name in dated.rows.columns if dated.is_numeric(name)]
+        columns = {name: dated.read_numbers(name).to_numpy() for name in numeric}
+        # A constant beside real measures is a station's number or height, and not an event.
+        varied = {name: each for name, each in columns.items() if np.nanmin(each) < np.nanmax(each)}
+        columns = varied or {"days listed": np.ones(len(dated.days))}
+        if len(covariates) + len(columns) > MOST_COVARIATES:
+            raise InputError(f"--covariates has over {MOST_COVARIATES} columns. Keep fewer.")
+        days = dated.days.to_numpy()
+        if not ((days >= edges[0]) & (days < edges[len(panel)])).any():
+            raise InputError(
+                f"--covariates {dated.name} runs from {days.min()} to {days.max()}, outside the "
+                f"counts, which run from {panel.first} up to {panel.end}. Give those dates."
+            )
+        for name, values in by_period(days, columns, edges).items():
+            covariates[f"{len(covariates) + 1}: {name}"] = with_usual_values(values, edges)
+            missing = int(np.isnan(values).sum())
+            usual = f"; {missing:,} periods without one took the month's usual value"
+            notes.append(f"Covariate: {name!r} from {dated.name}{usual if missing else ''}.")
+    return replace(panel, covariates=covariates), notes

@@ -1,0 +1,1 @@
+"""Forecasts of counts in sentences, charts and tables."""
