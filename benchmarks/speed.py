@@ -109,6 +109,7 @@ def chart(data, work):
     from crimescape.hotspots.job import BoxOptions, Job
     from crimescape.hotspots.unit_sample import sample_units
     from crimescape.learning.confusion import classification_scores
+    from crimescape.selection.filter import Filter
     from crimescape.selection.incidents import Selection
     from crimescape.workspace.view import View
 
@@ -117,7 +118,7 @@ def chart(data, work):
         "`hotspots study`, all of Vancouver",
         product("hotspots", "study", "-w", city, "--out", work / "out"),
     )
-    selection = Selection.of(View(city), "Theft from Vehicle", (), "2025-12-01")
+    selection = Selection.of(View(city), Filter("Theft from Vehicle", ()), "2025-12-01")
     job = Job.of(selection, BoxOptions(), selection.as_of)
     past = job.records.before(selection.as_of, None)
     units, weeks = (

@@ -6,6 +6,11 @@ from collections.abc import Iterable
 class CrimescapeError(Exception):
     """The base class; the command line prints these and exits with status 2."""
 
+    def __init__(self, message: str) -> None:
+        """The message names options by their flags. Each interface respells it for its reader."""
+        super().__init__(message)
+        self.with_flags = message
+
 
 class InputError(CrimescapeError):
     """A file or an option cannot be used as given."""

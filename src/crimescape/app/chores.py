@@ -11,7 +11,7 @@ from crimescape.app.dashboard import Dashboard
 from crimescape.briefing.main_job import load_demo
 from crimescape.errors import CrimescapeError
 from crimescape.importing.posting import Poster, posted_batch
-from crimescape.sources.files import PathLike
+from crimescape.options import PathLike
 from crimescape.sources.incidents import Reading
 from crimescape.sources.simulated import simulate_city
 

@@ -17,12 +17,12 @@ from crimescape.app.live.filters import Filter, zones_named
 from crimescape.compstat.export import COLUMNS
 from crimescape.compstat.tabulate import Tabulated, tabulate
 from crimescape.errors import InputError, TooLittleDataError
-from crimescape.hotspots.job import BoxOptions, Job
-from crimescape.hotspots.outlook import Outlook, look_ahead
+from crimescape.hotspots.options import Budget
+from crimescape.hotspots.outlook import Outlook, outlook_of
+from crimescape.options import PathLike
 from crimescape.reporting.maps import BaseMap
-from crimescape.selection.filter import RowFilters
+from crimescape.selection.filter import Filter as RowFilters
 from crimescape.selection.incidents import Selection
-from crimescape.sources.files import PathLike
 from crimescape.sources.incidents import KEPT_PREFIX
 from crimescape.workspace.groups import read_groups
 from crimescape.workspace.store import Store
@@ -46,12 +46,12 @@ def _why_empty(board: Board) -> list[str]:
 class Dashboard:
     """Safe to call from many threads. `revision` rises whenever a page should look again."""
 
-    def __init__(self, workspace: PathLike, options: BoxOptions | None = None) -> None:
+    def __init__(self, workspace: PathLike, options: Budget | None = None) -> None:
         store = Store(workspace)
         if not store.exists:
             with store.writing():
                 pass
-        self.options, self.revision = options or BoxOptions(), 0
+        self.options, self.revision = options or Budget(), 0
         self.board = Board.load(View(store))
         self.notices: dict[str, str] = {}
         self._refreshing = threading.Lock()
@@ -185,9 +185,12 @@ class Dashboard:
         as_of = end if board.coverage.resolution != "day" else end - timedelta(end.weekday())
 
         def work() -> Outlook:
-            selection = Selection.of(board.view, key.category, key.where, as_of)
-            options = replace(self.options, hours=key.hours, weekdays=key.weekdays)
-            return look_ahead(Job.of(selection, options, as_of))
+            selection = Selection.of(
+                board.view,
+                RowFilters(key.category, key.where, None, key.hours, key.weekdays),
+                as_of,
+            )
+            return outlook_of(selection, self.options)
 
         stamp = (as_of, board.layers, board.setting.rows_seen)
         return self._outlooks.latest(key, stamp, board.view.store.version, work)

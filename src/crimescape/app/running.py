@@ -17,10 +17,10 @@ from crimescape.app.watched_folder import FolderWatcher
 from crimescape.briefing.main_job import workspace_or_temporary
 from crimescape.checks import require_between
 from crimescape.errors import InputError
-from crimescape.hotspots.job import BoxOptions
+from crimescape.hotspots.options import Budget
 from crimescape.importing.ingest import sync_feeds
 from crimescape.importing.posting import Poster
-from crimescape.sources.files import PathLike
+from crimescape.options import PathLike
 
 POLL_SECONDS = 0.25
 WATCH_SECONDS = 1.0
@@ -54,7 +54,7 @@ def serve(
     require_between("--port", port, 0, 65535)
     require_between("--sync-minutes", sync_minutes, 1, 10_080)
     options, tokens = (
-        BoxOptions(box=box, coverage=coverage, boxes=boxes, seed=seed),
+        Budget(box=box, coverage=coverage, boxes=boxes, seed=seed),
         Tokens.from_environment(),
     )
     try:

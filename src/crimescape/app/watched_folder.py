@@ -10,7 +10,8 @@ import xxhash
 
 from crimescape.errors import CrimescapeError, InputError
 from crimescape.importing.ingest import ingest
-from crimescape.sources.files import TEXT, PathLike, readable_in
+from crimescape.options import PathLike
+from crimescape.sources.files import TEXT, readable_in
 from crimescape.workspace.disk import write_atomically
 from crimescape.workspace.store import Store
 

@@ -18,15 +18,14 @@ from crimescape.errors import InputError, TooLittleDataError
 from crimescape.hotspots.job import BoxOptions, Job
 from crimescape.hotspots.outlook import look_ahead
 from crimescape.learning.pool import repeatable
+from crimescape.options import PathLike, as_list
 from crimescape.progress import busy
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Page, Section, Text
 from crimescape.reporting.result import Result, run_record
-from crimescape.selection.filter import RowFilters, with_clock
+from crimescape.selection.filter import Filter, with_clock
 from crimescape.selection.incidents import Selection, date_of_analysis
 from crimescape.selection.shifts import week_of
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list
 from crimescape.sources.shapes import Layer
 from crimescape.sources.where import keys_of
 from crimescape.workspace.groups import read_groups
@@ -64,7 +63,7 @@ def write_bulletin(
     sheets = bool(sheets or sheet_zones or shifts)
     if public and sheets:
         raise InputError("Sheets show single incidents' places, so they cannot be --public.")
-    view, filters = View(workspace), RowFilters(category, where)
+    view, filters = View(workspace), Filter(category, where)
     day, warnings = date_of_analysis(view, as_of)
     # Subtotals would be more sums to give a hidden count back.
     groups = {} if public else _groups(view, as_list(category))
@@ -79,7 +78,7 @@ def write_bulletin(
     else:
         try:
             with busy("Forecasting"), repeatable():
-                selection = Selection.of(view, category, where, day, zones)
+                selection = Selection.of(view, Filter(category, where), day, zones)
                 section, layers["boxes"] = _hot_spots(Job.of(selection, options, day))
             tables["boxes"] = layers["boxes"].columns
         except TooLittleDataError as error:
@@ -116,7 +115,7 @@ def _groups(view: View, asked: list[str]) -> dict[str, list[str]]:
     }
 
 
-def _week(view: View, filters: RowFilters, day: date) -> Floats:
+def _week(view: View, filters: Filter, day: date) -> Floats:
     year = view.entries(day).filter(pl.col("time") >= day - timedelta(weeks=52))
     rows = with_clock(
         view, filters.apply(view, year, ["time", "end_time", "category", "precision", "count"])

@@ -20,10 +20,10 @@ from crimescape.geo.projection import LON_LAT, project_shapes
 from crimescape.hotspots.forecast import forecast_hotspots
 from crimescape.importing.ingest import Imported, ingest
 from crimescape.importing.layers import add_boundary, read_polygons, store_zones
+from crimescape.options import PathLike
 from crimescape.places.placement import ANY_ANGLE, Points, place_boxes
 from crimescape.reporting.result import Result, check_folder
 from crimescape.sources import simulated
-from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.store import Store
 

@@ -18,6 +18,7 @@ from crimescape.hotspots.outlook import look_ahead
 from crimescape.learning.pool import in_parallel
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Figure, Page
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
 from crimescape.selection.shifts import Shift, week_of
 from crimescape.workspace.layers import layer_names, stored_layer
@@ -47,7 +48,10 @@ def zone_sheets(
     }
     sizes = {name: len(layer.shapes) for name, layer in layers.items() if layer}
     selection = Selection.of(
-        view, category, where, as_of, zones or max(sizes, key=sizes.__getitem__, default=None)
+        view,
+        Filter(category, where),
+        as_of,
+        zones or max(sizes, key=sizes.__getitem__, default=None),
     )
     has_times = selection.rows.filter(pl.col("target") > 0)["timed"].to_numpy().mean() > 0.5
     wanted: list[str | None] = [*(shifts or SHIFTS * bool(has_times))] or [None]

@@ -136,38 +136,3 @@ def _describe(row: dict[str, Any]) -> str:
 
     files = listing(row["files"], 2)
     return f"{row['number']}. {row['imported_at']}, {files}. {describe_counts(row)}"
-
-
-@app.command()
-def export(
-    out: Annotated[
-        Path, Option(metavar="FILE", help="Ends in .csv, .xlsx, .parquet, .geojson or .gpkg.")
-    ],
-    workspace: o.Workspace = o.WORKSPACE,
-    category: o.Category = None,
-    where: o.Where = None,
-    start: o.From = None,
-    end: o.To = None,
-    within: o.Within = None,
-    hours: o.Hours = None,
-    weekdays: o.Weekdays = None,
-    zones: o.Zones = None,
-    all_columns: Annotated[
-        bool, Option("--all-columns", help="Include every stored column.")
-    ] = False,
-) -> None:
-    """Write the incidents to a file."""
-    rows = crimescape.export_incidents(
-        workspace=workspace,
-        out=out,
-        category=category or (),
-        where=where or (),
-        start=start,
-        end=end,
-        within=within,
-        hours=hours,
-        weekdays=weekdays,
-        zones=zones,
-        all_columns=all_columns,
-    )
-    say(f"Wrote {len(rows):,} rows to {out}.")

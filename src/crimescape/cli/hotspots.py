@@ -8,7 +8,9 @@ from typer import Context, Exit, Option, Typer
 import crimescape
 from crimescape import defaults
 from crimescape.cli import options as o
+from crimescape.cli.building import add_command
 from crimescape.cli.printing import say, show
+from crimescape.hotspots.options import DensityOptions
 
 app = Typer()
 
@@ -125,23 +127,4 @@ def backtest(
     )
 
 
-@app.command()
-def density(
-    context: Context,
-    out: o.Out = o.OUT,
-    workspace: o.Workspace = o.WORKSPACE,
-    category: o.Category = None,
-    where: o.Where = None,
-    as_of: o.AsOf = None,
-    history: o.History = None,
-    zones: o.Zones = None,
-    bandwidth: Annotated[
-        str, Option(help="Metres, scott, silverman or likelihood.")
-    ] = defaults.BANDWIDTH,
-    weight: Annotated[
-        str | None, Option(metavar="COLUMN", help="A kept column of weights.")
-    ] = None,
-    seed: o.Seed = defaults.SEED,
-) -> None:
-    """Draw a heat map of past incidents, and export its contours."""
-    show(crimescape.map_density(**context.params), out)
+add_command(app, "density", DensityOptions, "map_density")

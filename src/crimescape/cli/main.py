@@ -8,7 +8,17 @@ from typing import Annotated
 
 import typer
 
-from crimescape.cli import data, hotspots, layers, risk, serving, streetview, trends, weekly
+from crimescape.cli import (
+    briefing,
+    data,
+    hotspots,
+    layers,
+    risk,
+    serving,
+    streetview,
+    trends,
+    weekly,
+)
 from crimescape.cli.printing import say
 from crimescape.errors import CrimescapeError
 
@@ -19,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks would print rows of the user's data
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (hotspots, weekly, risk, trends, streetview, serving, data, layers):
+for commands in (hotspots, briefing, weekly, risk, trends, streetview, serving, data, layers):
     app.add_typer(commands.app)
 
 
@@ -53,7 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="crimescape")
     except CrimescapeError as error:
-        say(f"Error: {error}", error=True)
+        say(f"Error: {error.with_flags}", error=True)
         sys.exit(2)
     except SystemExit as stop:
         if stop.code == INTERRUPTED:

@@ -12,8 +12,8 @@ def say(text: object, *, error: bool = False) -> None:
     typer.echo(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", str(text)), err=error)
 
 
-def show(result: object, out: Path) -> None:
-    say(f"{result}\nReport: {out / 'report.html'}")
+def show(result: object, out: str | Path) -> None:
+    say(f"{result}\nReport: {Path(out, 'report.html')}")
 
 
 def say_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

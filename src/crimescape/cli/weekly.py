@@ -1,7 +1,7 @@
-"""Commands for the analyst's week: the bulletin, counts, patterns, effects and the audit."""
+"""Commands that count incidents, and find patterns and effects."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Context, Option, Typer
 
@@ -11,37 +11,6 @@ from crimescape.cli import options as o
 from crimescape.cli.printing import say, say_table, show
 
 app = Typer()
-
-
-@app.command()
-def bulletin(
-    context: Context,
-    out: o.Out = o.OUT,
-    workspace: o.Workspace = o.WORKSPACE,
-    as_of: o.AsOf = None,
-    category: o.Category = None,
-    where: o.Where = None,
-    zones: o.Zones = None,
-    public: Annotated[
-        bool, Option("--public", help="Hide small counts and the hot spots.")
-    ] = False,
-    sheets: Annotated[bool, Option("--sheets", help="Add a page for each beat and shift.")] = False,
-    sheet_zones: Annotated[
-        str | None, Option(metavar="NAME", help="The sheets' zone layer. Default: the finest.")
-    ] = None,
-    shifts: Annotated[
-        list[str] | None,
-        Option(
-            "--shift", metavar="22-06", help="A shift of the sheets. Default: three of 8 hours."
-        ),
-    ] = None,
-    box: o.Box = defaults.BOX,
-    coverage: o.Coverage = defaults.COVERAGE,
-    boxes: o.Boxes = None,
-    seed: o.Seed = defaults.SEED,
-) -> None:
-    """Write the CompStat table, alerts and hot spots, as two pages and a workbook."""
-    show(crimescape.write_bulletin(**context.params), out)
 
 
 @app.command()
@@ -118,12 +87,35 @@ def effect(
 
 
 @app.command()
-@o.sharing(o.forecasting)
-def audit(
-    out: o.Out = o.OUT,
+def export(
+    out: Annotated[
+        Path, Option(metavar="FILE", help="Ends in .csv, .xlsx, .parquet, .geojson or .gpkg.")
+    ],
     workspace: o.Workspace = o.WORKSPACE,
-    periods: o.Periods = defaults.CHECK_PERIODS,
-    **options: Any,
+    category: o.Category = None,
+    where: o.Where = None,
+    start: o.From = None,
+    end: o.To = None,
+    within: o.Within = None,
+    hours: o.Hours = None,
+    weekdays: o.Weekdays = None,
+    zones: o.Zones = None,
+    all_columns: Annotated[
+        bool, Option("--all-columns", help="Include every stored column.")
+    ] = False,
 ) -> None:
-    """Show who lives where the boxes fall, and how long places stay flagged."""
-    show(crimescape.audit_exposure(out=out, workspace=workspace, periods=periods, **options), out)
+    """Write the incidents to a file."""
+    rows = crimescape.export_incidents(
+        workspace=workspace,
+        out=out,
+        category=category or (),
+        where=where or (),
+        start=start,
+        end=end,
+        within=within,
+        hours=hours,
+        weekdays=weekdays,
+        zones=zones,
+        all_columns=all_columns,
+    )
+    say(f"Wrote {len(rows):,} rows to {out}.")

@@ -10,12 +10,11 @@ import polars as pl
 from crimescape import defaults
 from crimescape.compstat.report.count import count_page, like_for_like, not_compared
 from crimescape.errors import InputError
+from crimescape.options import PathLike, as_list
 from crimescape.reporting.result import Result, run_record
 from crimescape.selection import gaps as said
-from crimescape.selection.filter import RowFilters, with_clock
+from crimescape.selection.filter import Filter, with_clock
 from crimescape.selection.shifts import DAY_NAMES
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list
 from crimescape.sources.times import parse_date
 from crimescape.workspace.coverage import Coverage, Period
 from crimescape.workspace.layers import layer_names
@@ -51,7 +50,7 @@ def count_incidents(
 
     A comparison is null unless the records cover both its periods in full, in the same areas.
     """
-    view, filters = View(workspace), RowFilters(category, where, within, hours, weekdays)
+    view, filters = View(workspace), Filter(category, where, within, hours, weekdays)
     keys = list(
         dict.fromkeys(name.strip().lower() for each in as_list(by) for name in each.split(","))
     )
@@ -116,7 +115,7 @@ def _period(
 
 def _warnings(
     coverage: Coverage,
-    filters: RowFilters,
+    filters: Filter,
     rows: pl.DataFrame,
     periods: dict[str, Period],
     *,
@@ -142,7 +141,7 @@ def _during(period: Period) -> pl.Expr:
     return _TIME.is_between(*period, closed="left")
 
 
-def _untimed(view: View, filters: RowFilters, period: Period) -> int:
+def _untimed(view: View, filters: Filter, period: Period) -> int:
     rows = replace(filters, hours=None).apply(
         view, view.entries().filter(_during(period)), ["time", "category", "precision", "count"]
     )
@@ -167,7 +166,7 @@ def _without_uneven_areas(
 def _labelled(
     view: View,
     coverage: Coverage,
-    filters: RowFilters,
+    filters: Filter,
     keys: list[str],
     zoned: dict[str, Zones | None],
     periods: dict[str, Period],

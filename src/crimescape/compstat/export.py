@@ -12,9 +12,9 @@ import shapely
 from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError
 from crimescape.geo.projection import LON_LAT
+from crimescape.options import PathLike
 from crimescape.reporting.files import GIS_DRIVERS, TABLE_SUFFIXES, write_layer, write_table
-from crimescape.selection.filter import RowFilters
-from crimescape.sources.files import PathLike
+from crimescape.selection.filter import Filter
 from crimescape.sources.incidents import KEPT_PREFIX
 from crimescape.sources.shapes import Layer
 from crimescape.sources.times import parse_date
@@ -46,7 +46,7 @@ def export_incidents(
     if out is not None and Path(out).suffix.lower() not in suffixes:
         raise InputError(f"--out {out} must be a file that ends in one of {' '.join(suffixes)}.")
     view = View(workspace)
-    filters = RowFilters(category, where, within, hours, weekdays)
+    filters = Filter(category, where, within, hours, weekdays)
     rows = view.store.scan().filter(pl.col("count") != 0)
     period = (
         parse_date(start, "--from") if start else date.min,

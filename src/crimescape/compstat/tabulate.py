@@ -15,7 +15,7 @@ from crimescape.compstat.suppression import hidden_cells
 from crimescape.compstat.table import YEARS, YTD, CompStat, Window
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.selection import gaps as said
-from crimescape.selection.filter import RowFilters
+from crimescape.selection.filter import Filter
 from crimescape.workspace.coverage import day_date, day_number
 from crimescape.workspace.view import ALL, View
 from crimescape.workspace.zones import UNKNOWN, Zones, in_order, zone_of
@@ -39,7 +39,7 @@ class Tabulated:
 
 def tabulate(
     view: View,
-    filters: RowFilters,
+    filters: Filter,
     as_of: date,
     zones: Zones | None,
     groups: Mapping[str, Sequence[str]],

@@ -21,11 +21,12 @@ from crimescape.hotspots.rolling_origin import testable_starts
 from crimescape.hotspots.rotation import runs_up_to
 from crimescape.hotspots.transfer import with_lesson
 from crimescape.learning.pool import repeatable
+from crimescape.options import PathLike
 from crimescape.progress import busy
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.result import Result, run_record
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
-from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.coverage import day_number
 from crimescape.workspace.population import Population, read_population
@@ -50,7 +51,7 @@ def audit_exposure(
     view, chosen = View(workspace), BoxOptions(periods=periods, **options)
     population = read_population(view.store, view.crs)
     with busy("Forecasting"), repeatable():
-        selection = Selection.of(view, category, where, as_of, zones)
+        selection = Selection.of(view, Filter(category, where), as_of, zones)
         job = with_lesson(Job.of(selection, chosen, selection.as_of), selection.as_of)
         past = job.records.before(selection.as_of, job.task.history)
         current = fit_forecaster(chosen.model, past, job.task).forecast(past, explain=True)

@@ -22,11 +22,12 @@ from crimescape.hotspots.report.backtest import (
 from crimescape.hotspots.rolling_origin import Trial, run_backtest, testable_starts
 from crimescape.hotspots.scores import calibration, score_models
 from crimescape.hotspots.transfer import with_lesson
+from crimescape.options import PathLike
 from crimescape.progress import busy
 from crimescape.reporting.page import Page
 from crimescape.reporting.result import Result, run_record
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
-from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.view import View
 
@@ -65,7 +66,7 @@ def backtest_hotspots(
     if periods < 1:
         raise InputError("--periods must be at least 1.")
     with busy("Loading"):
-        selection = Selection.of(View(workspace), category, where, as_of, zones)
+        selection = Selection.of(View(workspace), Filter(category, where), as_of, zones)
         job = Job.of(selection, options, selection.as_of)
         starts = testable_starts(job.records, job.task, selection.as_of, periods)
         if starts and (

@@ -1,49 +1,38 @@
 """Map where incidents were densest."""
 
-from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
 import polars as pl
 
-from crimescape import defaults, phrases
+from crimescape import phrases
 from crimescape.arrays import Floats
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.geo.contours import contours
 from crimescape.geo.density import choose_bandwidth, kernel_density
+from crimescape.hotspots.options import DensityOptions
+from crimescape.options import takes
 from crimescape.progress import busy
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Bullets, Page, Section, Table
 from crimescape.reporting.result import Result, run_record
 from crimescape.selection.incidents import Selection
-from crimescape.sources.files import PathLike
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.spans import Span
-from crimescape.workspace.view import View
 
 
-def map_density(
-    *,
-    workspace: PathLike = defaults.WORKSPACE,
-    category: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    as_of: str | date | None = None,
-    history: str | None = None,
-    bandwidth: float | str = defaults.BANDWIDTH,
-    weight: str | None = None,
-    zones: str | None = None,
-    seed: int = defaults.SEED,
-    out: PathLike | None = None,
-) -> Result:
-    """A Gaussian kernel density of the incidents before `as_of`. Table and layer: `contours`.
-
-    `bandwidth` is metres, `scott`, `silverman` or `likelihood`. `weight` names a kept column.
-    """
-    view = View(workspace)
-    selection = Selection.of(
-        view, category, where, as_of, zones, weight=weight, current=bool(history)
+@takes(DensityOptions)
+def map_density(options: DensityOptions) -> Result:
+    """A Gaussian kernel density of the incidents before `as_of`. Table and layer: `contours`."""
+    history, bandwidth, weight, seed = (
+        options.history,
+        options.bandwidth,
+        options.weight,
+        options.seed,
     )
+    selection = Selection.asked_for(options, weight=weight, current=bool(history))
+    view = selection.view
     area = selection.study_area(selection.as_of)
     inside = selection.inside(area)
     start = Span.parse(history, "--history").after(selection.as_of, -1) if history else date.min
@@ -101,7 +90,7 @@ def map_density(
     }
     run = run_record("density", view, settings, seed, fitted={"bandwidth (m)": metres})
     layer = Layer(table, np.array([each.shape for each in outlines]), view.crs)
-    return Result(page, run, {"contours": table}, {"contours": layer}).save(out)
+    return Result(page, run, {"contours": table}, {"contours": layer}).save(options.out)
 
 
 def _weights(values: pl.Series, name: str) -> Floats:

@@ -37,15 +37,14 @@ from crimescape.hotspots.rolling_origin import testable_starts
 from crimescape.hotspots.task import Past
 from crimescape.hotspots.transfer import forecast_without_records, with_lesson
 from crimescape.learning.pool import repeatable
+from crimescape.options import PathLike, as_list
 from crimescape.progress import busy
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Page
 from crimescape.reporting.result import Result, run_record
-from crimescape.selection.filter import RowFilters
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
 from crimescape.selection.shifts import DAY_NAMES
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list
 from crimescape.sources.shapes import Layer
 from crimescape.sources.times import parse_date
 from crimescape.workspace.view import View
@@ -92,7 +91,7 @@ def forecast_hotspots(
                 view, as_list(category), as_of, zones, options, priority
             )
             return lent.save(out)
-        selection = Selection.of(view, category, where, as_of, zones)
+        selection = Selection.of(view, Filter(category, where), as_of, zones)
         job = Job.of(selection, options, selection.as_of)
         starts = testable_starts(job.records, job.task, selection.as_of, periods)
         job = with_lesson(job, selection.as_of)
@@ -162,7 +161,7 @@ def _has_records(
     if not view.store.files() or not view.knows_any(as_list(category)):
         return False
     before = parse_date(as_of, "--as-of") if as_of else view.coverage.dates.end
-    rows = RowFilters(category, where).apply(view, view.incidents(before), ["x"])
+    rows = Filter(category, where).apply(view, view.incidents(before), ["x"])
     return rows["x"].count() >= FEWEST_INCIDENTS
 
 

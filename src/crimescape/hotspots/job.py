@@ -17,10 +17,10 @@ from crimescape.geo.projection import LON_LAT, project
 from crimescape.hotspots.covariates import read_covariates
 from crimescape.hotspots.forecaster import MODELS
 from crimescape.hotspots.task import Records, Task
+from crimescape.options import PathLike
 from crimescape.reporting.page import Bullets, Section
 from crimescape.selection.incidents import Selection
 from crimescape.selection.shifts import Shift, masked_categories, without_masked_times
-from crimescape.sources.files import PathLike
 from crimescape.workspace.spans import Span
 from crimescape.workspace.street_shares import stored_shares
 from crimescape.workspace.surroundings import stored_pois

@@ -7,9 +7,11 @@ import polars as pl
 from crimescape.arrays import Floats
 from crimescape.hotspots.forecast import describe_forecast
 from crimescape.hotspots.forecaster import Forecast, fit_forecaster
-from crimescape.hotspots.job import Job
+from crimescape.hotspots.job import BoxOptions, Job
+from crimescape.hotspots.options import Budget
 from crimescape.hotspots.tracking import track
 from crimescape.places.boxes import Boxes
+from crimescape.selection.incidents import Selection
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,13 @@ class Outlook:
     area_share: float
     left_out: list[str]
     warnings: list[str]
+
+
+def outlook_of(selection: Selection, budget: Budget) -> Outlook:
+    """The default model's, for the selection's offences and shift."""
+    shift = selection.filter
+    options = BoxOptions(**budget.keywords(Budget), hours=shift.hours, weekdays=shift.weekdays)
+    return look_ahead(Job.of(selection, options, selection.as_of))
 
 
 def look_ahead(job: Job) -> Outlook:

@@ -10,11 +10,12 @@ from crimescape import defaults
 from crimescape.hotspots.experiments import compare_clusters, compare_methods
 from crimescape.hotspots.job import BoxOptions, Job
 from crimescape.hotspots.report.study import features_section, study_lead, study_sections
+from crimescape.options import PathLike
 from crimescape.progress import busy
 from crimescape.reporting.page import Page
 from crimescape.reporting.result import Result, run_record
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
-from crimescape.sources.files import PathLike
 from crimescape.workspace.view import View
 
 
@@ -43,7 +44,7 @@ def study_hotspots(
         seed=seed,
     )
     with busy("Loading"):
-        selection = Selection.of(View(workspace), category, where, as_of, zones)
+        selection = Selection.of(View(workspace), Filter(category, where), as_of, zones)
         job = Job.of(selection, options, selection.as_of)
         past = job.records.before(selection.as_of, job.task.history)
     methods = compare_methods(past, job.task, coverage)

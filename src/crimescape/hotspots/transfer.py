@@ -18,11 +18,12 @@ from crimescape.hotspots.job import BoxOptions, Job, box_count, ground_of
 from crimescape.hotspots.report.forecast import lent_page
 from crimescape.hotspots.task import Lesson
 from crimescape.hotspots.transfer_prior import pooled, rates_from_the_map, teach
+from crimescape.options import as_list
 from crimescape.places.placement import ANY_ANGLE, place_boxes
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.result import Result, run_record
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
-from crimescape.sources.reading import as_list
 from crimescape.sources.shapes import Layer
 from crimescape.sources.times import parse_date
 from crimescape.workspace.spans import Span
@@ -48,7 +49,7 @@ def _lesson(
             overlaps = (before - coverage.start).days > 365 and before < coverage.end
             as_of = coverage.unit_of(before.replace(day=1))[0] if overlaps else coverage.end
             selection = Selection.of(
-                teacher, as_list(options.train_category) or category, (), as_of
+                teacher, Filter(as_list(options.train_category) or category, ()), as_of
             )
             own = BoxOptions(
                 box=options.box, hours=options.hours, weekdays=options.weekdays, seed=options.seed

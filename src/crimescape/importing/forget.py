@@ -10,9 +10,9 @@ import polars as pl
 
 from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, listing
-from crimescape.sources.files import PathLike
+from crimescape.options import PathLike, as_list
 from crimescape.sources.incidents import tidy_ids
-from crimescape.sources.reading import as_list, read_table
+from crimescape.sources.reading import read_table
 from crimescape.sources.tables import as_text
 from crimescape.sources.times import parse_date
 from crimescape.workspace.erasure import Erasure, stored_ids

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, listing
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list
+from crimescape.options import PathLike, as_list
 from crimescape.sources.where import keys_of
 from crimescape.workspace.groups import read_groups, write_groups
 from crimescape.workspace.store import Store

@@ -14,14 +14,14 @@ from crimescape.checks import one_of
 from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, listing
 from crimescape.geo.projection import parse_crs
+from crimescape.options import PathLike, as_list
 from crimescape.progress import busy
 from crimescape.sources.columns import ROLES
 from crimescape.sources.dates import DateOrder
 from crimescape.sources.doubled import RepeatedRows, without_doubling
-from crimescape.sources.files import PathLike
 from crimescape.sources.findings import notes_on_missing, where_points_fall
 from crimescape.sources.incidents import Batch, Reading
-from crimescape.sources.reading import as_list, is_address, read_batches, read_word_list
+from crimescape.sources.reading import is_address, read_batches, read_word_list
 from crimescape.sources.time_format import check_time_format
 from crimescape.sources.times import ORDERS, check_timezone, parse_date
 from crimescape.workspace.importing import COUNTS, Instructions, plan_import

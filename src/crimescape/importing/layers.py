@@ -11,7 +11,8 @@ from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError
 from crimescape.geo.area import polygon_of
 from crimescape.geo.projection import LON_LAT, project_shapes, utm_zone
-from crimescape.sources.files import PARQUET, File, PathLike
+from crimescape.options import PathLike
+from crimescape.sources.files import PARQUET, File
 from crimescape.sources.gdal import is_for_gdal
 from crimescape.sources.reading import unpacked
 from crimescape.sources.shapes import Layer, layer_from_frame, repaired_polygons

@@ -11,10 +11,11 @@ from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, listing
 from crimescape.geo.projection import LON_LAT
 from crimescape.importing.layers import read_polygons, require_overlap
+from crimescape.options import PathLike, as_list
 from crimescape.sources.census import group_name, read_census
-from crimescape.sources.files import PARQUET, File, PathLike
+from crimescape.sources.files import PARQUET, File
 from crimescape.sources.gdal import is_for_gdal
-from crimescape.sources.reading import as_list, read_table, unpacked
+from crimescape.sources.reading import read_table, unpacked
 from crimescape.sources.shapes import Layer
 from crimescape.sources.tables import Table, as_text, read_shapes
 from crimescape.sources.where import keys_of

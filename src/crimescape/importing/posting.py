@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from crimescape.errors import CrimescapeError, InputError
+from crimescape.options import PathLike
 from crimescape.sources.columns import NO_COLUMN, ROLES
-from crimescape.sources.files import PathLike
 from crimescape.sources.incidents import Batch, Reading, read_incidents
 from crimescape.sources.tables import table_from_frame
 from crimescape.workspace.importing import Instructions, plan_import

@@ -13,10 +13,10 @@ from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError
 from crimescape.geo.area import far_strays
 from crimescape.geo.raster import Bounds, bounds_of
+from crimescape.options import PathLike, as_list
 from crimescape.progress import busy, counted
-from crimescape.sources.files import PathLike
 from crimescape.sources.map_features import FeatureOptions, Features, read_pois, read_streets
-from crimescape.sources.reading import as_list, unpacked
+from crimescape.sources.reading import unpacked
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.layers import read_boundary
 from crimescape.workspace.store import Store

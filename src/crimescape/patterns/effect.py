@@ -14,6 +14,7 @@ from crimescape.arrays import Floats
 from crimescape.checks import require_between
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.geo.area import StudyArea
+from crimescape.options import PathLike
 from crimescape.patterns.controls import Events, closest, moved_copies, ring
 from crimescape.patterns.displacement import (
     chance_of_such_a_spell,
@@ -26,9 +27,9 @@ from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Bullets, Section
 from crimescape.reporting.result import Result, run_record
 from crimescape.selection import gaps as said
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
 from crimescape.selection.within import Place, find_places
-from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.sources.times import parse_date
 from crimescape.workspace.coverage import Coverage, Dates, Period, day_number
@@ -61,7 +62,7 @@ def measure_effect(
     view = View(workspace)
     periods = _periods(view.coverage.on_a_map, start, end, before)
     with busy("Matching controls"):
-        selection = Selection.of(view, category, where, periods[-1][1]).across(periods)
+        selection = Selection.of(view, Filter(category, where), periods[-1][1]).across(periods)
         places = _drawn(find_places(view, treated, "--treated"), "--treated")
         if not places:
             raise InputError("Name an area with --treated.")

@@ -13,6 +13,7 @@ from crimescape.arrays import Floats
 from crimescape.checks import require_between
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.geo.area import StudyArea
+from crimescape.options import PathLike
 from crimescape.patterns import concentration, emerging, gi_star, knox, segments
 from crimescape.patterns.report import find as said
 from crimescape.places.cells import Cells, tile
@@ -21,8 +22,8 @@ from crimescape.progress import busy
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Bullets, Page, Section
 from crimescape.reporting.result import Result, run_record
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
-from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.coverage import day_date, day_number
 from crimescape.workspace.spans import Span
@@ -58,7 +59,7 @@ def find_patterns(
     if any(lag % 1 for lag in lags):
         raise InputError("--days takes whole days.")
     with busy("Finding patterns"):
-        selection = Selection.of(View(workspace), category, where, as_of, zones)
+        selection = Selection.of(View(workspace), Filter(category, where), as_of, zones)
         start = max(
             Span.parse(history, "--history").after(selection.as_of, -1), selection.dates.start
         )

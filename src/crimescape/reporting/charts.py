@@ -2,14 +2,16 @@
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from crimescape.arrays import Floats
-from crimescape.learning.roc import Roc
 from crimescape.reporting.page import Figure
 from crimescape.selection.shifts import DAY_NAMES
+
+if TYPE_CHECKING:
+    from crimescape.learning.roc import Roc
 
 Trace = dict[str, Any]
 ACCENT, INK, QUIET, RULE = "#0b5394", "#17212b", "#566270", "#dde2e7"
@@ -157,7 +159,7 @@ def week_chart(counts: Floats) -> Figure:
     )
 
 
-def roc_chart(curves: Mapping[str, Roc], description: str, *, height: int = 380) -> Figure:
+def roc_chart(curves: Mapping[str, "Roc"], description: str, *, height: int = 380) -> Figure:
     traces = [line("Chance", [0, 1], [0, 1], QUIET, width=1, dash="dot") | {"showlegend": False}]
     steps = np.linspace(0, 1, 101)
     for number, (name, roc) in enumerate(curves.items()):

@@ -12,6 +12,7 @@ import polars as pl
 
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.projection import LON_LAT, project_shapes
+from crimescape.options import PathLike
 from crimescape.reporting.files import (
     GIS_DRIVERS,
     replacing,
@@ -20,7 +21,6 @@ from crimescape.reporting.files import (
     write_workbook,
 )
 from crimescape.reporting.page import Page, render
-from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.view import View
 

@@ -12,10 +12,11 @@ import shapely
 from crimescape.checks import require_between
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.area import StudyArea
+from crimescape.options import PathLike
 from crimescape.places.cells import Cells, tile
 from crimescape.risk.towns import Town
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
-from crimescape.sources.files import PathLike
 from crimescape.sources.tables import per_value
 from crimescape.sources.where import keys_of
 from crimescape.workspace.surroundings import stored_pois
@@ -64,7 +65,12 @@ def load_town(workspace: PathLike, layout: Layout, name: str | None = None) -> L
     spellings, counts, inside = {}, {}, None
     if view.store.scan().select(pl.col("x").count()).collect().item():
         selection = Selection.of(
-            view, (), layout.where, layout.as_of, layout.zones, also=layout.category, current=False
+            view,
+            Filter((), layout.where),
+            layout.as_of,
+            layout.zones,
+            also=layout.category,
+            current=False,
         )
         area = selection.study_area(selection.as_of, exact=layout.shape != "zones")
         inside = selection.inside(area)

@@ -15,6 +15,7 @@ from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.importing.surroundings import read_features
 from crimescape.learning.roc import auc, has_both, roc_curve
 from crimescape.learning.splits import Fold, block_folds, fold_numbers, random_folds
+from crimescape.options import PathLike, as_list
 from crimescape.progress import busy
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Bullets, Page, Section
@@ -24,9 +25,7 @@ from crimescape.risk.loading import SHAPES, Layout, LoadedTown, choose_offences,
 from crimescape.risk.report import score as report
 from crimescape.risk.scoring import MODELS, Recipe, Scored, cross_validate, transfer
 from crimescape.risk.towns import Town, common_classes
-from crimescape.sources.files import PathLike
 from crimescape.sources.map_features import FeatureOptions, read_pois
-from crimescape.sources.reading import as_list
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.surroundings import in_metres
 from crimescape.workspace.zones import read_zones

@@ -6,6 +6,7 @@ from datetime import date
 
 from crimescape import defaults, phrases
 from crimescape.checks import require_between
+from crimescape.options import PathLike, as_list
 from crimescape.progress import busy
 from crimescape.reporting.page import Page
 from crimescape.reporting.result import VERSION, Result, check_folder, run_record
@@ -14,8 +15,6 @@ from crimescape.risk.loading import Layout, choose_offences, load_towns
 from crimescape.risk.report.study import study_lead, study_sections
 from crimescape.risk.score import data_section, folds_of, learnable
 from crimescape.risk.towns import common_classes
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list
 
 
 def study_risk(

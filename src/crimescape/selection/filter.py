@@ -2,16 +2,16 @@
 
 import operator
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import date
 from functools import reduce
 from typing import Any
 
 import polars as pl
 
+from crimescape.options import Options, as_list
 from crimescape.selection.shifts import Shift, Windows, masked_categories, without_masked_times
 from crimescape.selection.within import find_places
-from crimescape.sources.reading import as_list
 from crimescape.workspace.coverage import Period
 from crimescape.workspace.view import View
 
@@ -19,12 +19,18 @@ _TIMED = (pl.col("precision") == "time").alias("timed")
 
 
 @dataclass(frozen=True)
-class RowFilters:
+class Filter:
     category: str | Sequence[str] = ()
     where: str | Sequence[str] = ()
     within: Any = None
     hours: str | None = None
     weekdays: str | None = None
+
+    @classmethod
+    def of(cls, options: Options) -> "Filter":
+        """From those of its fields that the options have."""
+        names = (each.name for each in fields(cls))
+        return cls(**{name: getattr(options, name) for name in names if hasattr(options, name)})
 
     def apply(
         self,

@@ -13,8 +13,11 @@ from crimescape import phrases
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.area import StudyArea, derive_area
 from crimescape.importing.ingest import describe_counts
+from crimescape.options import as_list
 from crimescape.selection import gaps as said
-from crimescape.sources.reading import as_list
+from crimescape.selection.filter import Filter
+from crimescape.selection.opening import open_view, zones_name
+from crimescape.selection.options import Selecting
 from crimescape.sources.times import parse_date
 from crimescape.workspace.coverage import Coverage, Dates, Period
 from crimescape.workspace.view import View
@@ -69,6 +72,7 @@ class Selection:
     """
 
     view: View
+    filter: Filter
     categories: list[str] | None
     where: list[str]
     as_of: date
@@ -85,8 +89,7 @@ class Selection:
     def of(
         cls,
         view: View,
-        category: str | Sequence[str],
-        where: str | Sequence[str],
+        wanted: Filter,
         as_of: str | date | None,
         zones: str | None = None,
         *,
@@ -100,8 +103,9 @@ class Selection:
         day, warnings = date_of_analysis(view, as_of, positions=by_position)
         return cls(
             view,
-            view.named_categories(as_list(category)),
-            as_list(where),
+            wanted,
+            view.named_categories(as_list(wanted.category)),
+            as_list(wanted.where),
             day,
             view.coverage.before(day).on_a_map if by_position else view.coverage.before(day),
             layer,
@@ -111,6 +115,12 @@ class Selection:
             counting,
             current,
         )
+
+    @classmethod
+    def asked_for(cls, options: Selecting, **purpose: Any) -> "Selection":
+        """`purpose` is the keywords of `of`."""
+        view = open_view(options)
+        return cls.of(view, Filter.of(options), options.as_of, zones_name(options), **purpose)
 
     def across(self, periods: Sequence[Period]) -> "Selection":
         """For comparing these periods: without any area that has a gap in one of them."""

@@ -15,7 +15,7 @@ from crimescape.errors import InputError, listing
 from crimescape.geo.area import polygon_of
 from crimescape.geo.projection import LON_LAT, distance_between, project_shapes
 from crimescape.importing.layers import read_polygons
-from crimescape.sources.reading import as_list
+from crimescape.options import as_list
 from crimescape.sources.where import keys_of
 from crimescape.workspace.importing import ANOTHER_PLACE
 from crimescape.workspace.layers import layer_names

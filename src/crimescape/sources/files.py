@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from crimescape.errors import InputError
+from crimescape.options import PathLike
 
 TEXT = {".csv", ".tsv", ".tab", ".txt"}
 EXCEL = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
@@ -38,8 +39,6 @@ _SIDECARS = {".shp": {".dbf", ".prj"}, ".tab": {".dat", ".map"}, ".mif": {".mid"
 MOST_UNPACKED_BYTES = 20 * 2**30
 MOST_ARCHIVE_MEMBERS = 50_000
 MOST_NESTING = 3
-
-PathLike = str | os.PathLike[str]
 
 
 class NotATableError(InputError):

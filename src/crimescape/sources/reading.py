@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from crimescape.errors import InputError
+from crimescape.options import as_list
 from crimescape.progress import counted
 from crimescape.sources.files import File, find_files
 from crimescape.sources.free_text import WordList
@@ -34,13 +35,6 @@ _COMPANIONS = (
     r"\boutcomes?\b|stop and search|read ?me|legal|disclaimer|licen[cs]e|dictionary|metadata"
     r"|change ?log|code ?book|^(notes|about|terms|manifest)$|leia ?me|leeme|lisez ?moi|lies ?mich"
 )
-
-
-def as_list(value: Any) -> list[Any]:
-    """Options that repeat take one value or several."""
-    return (
-        [] if value is None else list(value) if isinstance(value, list | tuple | set) else [value]
-    )
 
 
 @contextmanager

@@ -12,9 +12,9 @@ from crimescape.arrays import Floats
 from crimescape.checks import require_between
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.projection import distance_between
+from crimescape.options import PathLike, as_list
 from crimescape.reporting.page import Bullets, Section
-from crimescape.sources.files import PathLike, readable_in
-from crimescape.sources.reading import as_list
+from crimescape.sources.files import readable_in
 from crimescape.streetview import defaults
 from crimescape.streetview.embedding import embeddings
 from crimescape.streetview.inputs import is_path, label_map_of, named, rows_of

@@ -12,11 +12,11 @@ from crimescape.arrays import Floats
 from crimescape.errors import TooLittleDataError
 from crimescape.geo.area import StudyArea
 from crimescape.geo.projection import LON_LAT, project_shapes
+from crimescape.options import PathLike
 from crimescape.places.streets import Streets
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Page
 from crimescape.reporting.result import Result, run_record
-from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.streetview import defaults
 from crimescape.streetview.labels import merged

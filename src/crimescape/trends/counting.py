@@ -15,12 +15,14 @@ from crimescape import phrases
 from crimescape.arrays import Floats
 from crimescape.checks import one_of
 from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.options import as_list
 from crimescape.selection import gaps as said
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
 from crimescape.sources.counts import read_counts
 from crimescape.sources.offences import is_left_out
 from crimescape.sources.periods import read_dated
-from crimescape.sources.reading import as_list, read_table
+from crimescape.sources.reading import read_table
 from crimescape.sources.times import ORDERS, parse_date
 from crimescape.sources.where import keys_of
 from crimescape.trends.covariates import by_period, with_usual_values
@@ -101,7 +103,7 @@ def count(source: Any, asked: Asked, *, workspace: bool) -> Counted:
 def _from_workspace(folder: Any, asked: Asked) -> Counted:
     view = View(folder)
     selection = Selection.of(
-        view, asked.category, asked.where, asked.as_of, asked.zones, counting=True
+        view, Filter(asked.category, asked.where), asked.as_of, asked.zones, counting=True
     )
     incidents = selection.rows.filter(pl.col("target") != 0)
     rows = (

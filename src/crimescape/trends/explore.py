@@ -9,11 +9,11 @@ import polars as pl
 
 from crimescape import defaults
 from crimescape.errors import InputError
+from crimescape.options import PathLike, as_list
 from crimescape.progress import counted
 from crimescape.reporting.result import Result, run_record
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list
 from crimescape.trends.counting import distinct_names
 from crimescape.trends.profile import profiles
 from crimescape.trends.quality import find_faults
@@ -50,7 +50,13 @@ def explore(
     for name, folder in counted(zip(names, folders, strict=True), "Exploring", len(folders)):
         view = View(folder)
         selection = Selection.of(
-            view, category, where, as_of, zones, also=view.categories, counting=True, current=False
+            view,
+            Filter(category, where),
+            as_of,
+            zones,
+            also=view.categories,
+            counting=True,
+            current=False,
         )
         rows = selection.rows.filter(pl.col("target") != 0)
         rows, coverage = rows.with_columns(zone_of(rows, selection.zones)), selection.coverage

@@ -13,9 +13,8 @@ from crimescape import defaults, phrases
 from crimescape.checks import one_of, require_between
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.learning.pool import repeatable
+from crimescape.options import PathLike, as_list
 from crimescape.reporting.result import Result, check_folder, run_record
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list
 from crimescape.sources.times import parse_date
 from crimescape.trends.counting import FEWEST_PERIODS, Asked, Counted, count, with_covariates
 from crimescape.trends.models import learner

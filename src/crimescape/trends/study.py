@@ -11,9 +11,8 @@ import polars as pl
 from crimescape import defaults
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.learning.pool import repeatable
+from crimescape.options import PathLike, as_list
 from crimescape.reporting.result import Result, check_folder, run_record
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list
 from crimescape.trends import experiments as study
 from crimescape.trends.counting import Asked, count, distinct_names, is_workspace, pick
 from crimescape.trends.experiments import FEWEST_PERIODS, SHORT, Case

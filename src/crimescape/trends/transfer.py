@@ -9,9 +9,8 @@ from typing import Any
 
 from crimescape import phrases
 from crimescape.errors import InputError, TooLittleDataError
+from crimescape.options import PathLike, as_list
 from crimescape.reporting.files import replacing
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list
 from crimescape.sources.where import keys_of
 from crimescape.trends.counting import Asked, count, is_workspace, pick
 from crimescape.trends.models import learner

@@ -12,7 +12,7 @@ import filelock
 import polars as pl
 
 from crimescape.errors import WorkspaceError
-from crimescape.sources.files import PathLike
+from crimescape.options import PathLike
 from crimescape.workspace.delta_log import DeltaLog, Note
 from crimescape.workspace.disk import encoded, write_atomically, write_durably
 from crimescape.workspace.leases import Lease

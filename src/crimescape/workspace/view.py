@@ -12,8 +12,8 @@ from crimescape.arrays import Floats
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.area import StudyArea, derive_area
 from crimescape.geo.projection import LON_LAT, project_shapes, utm_zone
+from crimescape.options import PathLike
 from crimescape.places.streets import Streets
-from crimescape.sources.files import PathLike
 from crimescape.sources.incidents import KEPT_PREFIX
 from crimescape.sources.offences import is_left_out
 from crimescape.sources.positions import middle_of

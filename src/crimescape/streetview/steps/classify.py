@@ -15,9 +15,9 @@ from crimescape.defaults import MODEL, SEED, WORKSPACE
 from crimescape.errors import InputError
 from crimescape.learning.importance import Scorer
 from crimescape.learning.splits import Fold, fold_numbers
+from crimescape.options import PathLike
 from crimescape.reporting.page import Page, Section
 from crimescape.reporting.result import Result
-from crimescape.sources.files import PathLike
 from crimescape.sources.shapes import Layer
 from crimescape.streetview import loading as regions, scoring
 from crimescape.streetview.context import covers_beyond_places

@@ -15,10 +15,9 @@ from crimescape import phrases
 from crimescape.checks import one_of, require_between
 from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, TooLittleDataError
+from crimescape.options import PathLike, as_list
 from crimescape.reporting.page import Page, Section
 from crimescape.reporting.result import Result
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list
 from crimescape.sources.times import parse_date
 from crimescape.streetview import fetching, sampling
 from crimescape.streetview.inputs import is_path, named, rows_of, track_of

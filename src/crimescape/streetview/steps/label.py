@@ -11,11 +11,12 @@ import shapely
 from crimescape.checks import require_between
 from crimescape.defaults import SEED, WORKSPACE
 from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.options import PathLike, as_list
 from crimescape.reporting.page import Columns, Page, Section, Table
 from crimescape.reporting.result import Result
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list, read_word_list
+from crimescape.sources.reading import read_word_list
 from crimescape.streetview import defaults, labels
 from crimescape.streetview.inputs import named, require_spared, rows_of
 from crimescape.streetview.regions import system_for
@@ -134,7 +135,7 @@ def _select(
 ) -> Selection:
     view = View(workspace)
     also = view.named_categories([name for kind in _KINDS for name in as_list(given[kind])])
-    return Selection.of(view, (), where, as_of, zones, also=also or (), current=False)
+    return Selection.of(view, Filter((), where), as_of, zones, also=also or (), current=False)
 
 
 def _kinds_sentence(names: dict[str, list[str]]) -> str:

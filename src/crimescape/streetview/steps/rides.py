@@ -11,11 +11,11 @@ import polars as pl
 from crimescape import phrases
 from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError
+from crimescape.options import PathLike, as_list
 from crimescape.reporting.files import TABLE_SUFFIXES, write_table
 from crimescape.reporting.page import Section, Table, Text
 from crimescape.reporting.result import Result, check_folder
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list, read_word_list
+from crimescape.sources.reading import read_word_list
 from crimescape.streetview.inputs import named, rows_of, track_of
 from crimescape.streetview.narratives import DISPUTED, Agreement, locate_sentences
 from crimescape.streetview.regions import system_for

@@ -6,9 +6,8 @@ from typing import Any
 from crimescape.checks import one_of
 from crimescape.defaults import MODEL, SEED, WORKSPACE
 from crimescape.errors import InputError
+from crimescape.options import PathLike, as_list
 from crimescape.reporting.result import Result, check_folder
-from crimescape.sources.files import PathLike
-from crimescape.sources.reading import as_list
 from crimescape.streetview.inputs import require_spared
 from crimescape.streetview.sources.places import HIGH, LOWER
 from crimescape.streetview.steps import label as labelling

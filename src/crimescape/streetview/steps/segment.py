@@ -11,11 +11,11 @@ from crimescape import phrases
 from crimescape.checks import one_of, require_between
 from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.options import PathLike
 from crimescape.progress import busy
 from crimescape.reporting.charts import ranked_bars
 from crimescape.reporting.page import Page, Section
 from crimescape.reporting.result import Result
-from crimescape.sources.files import PathLike
 from crimescape.streetview import defaults
 from crimescape.streetview.inputs import is_path, label_map_of, named, rows_of
 from crimescape.streetview.overlays import SHOWN, shares_ledger, stored_overlays

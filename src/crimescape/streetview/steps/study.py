@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from crimescape.defaults import SEED, WORKSPACE
+from crimescape.options import PathLike
 from crimescape.reporting.page import Page
 from crimescape.reporting.result import VERSION, Result, check_folder
-from crimescape.sources.files import PathLike
 from crimescape.streetview import loading as regions, scoring
 from crimescape.streetview.experiments import ALL, run_study
 from crimescape.streetview.report.classifying import RATE_COLUMNS, transfer_sections

@@ -11,10 +11,10 @@ from crimescape import phrases
 from crimescape.checks import one_of, require_between
 from crimescape.defaults import SEED
 from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.options import PathLike
 from crimescape.reporting.files import replacing
 from crimescape.reporting.page import Columns, Page, Section, Table
 from crimescape.reporting.result import Result, check_folder
-from crimescape.sources.files import PathLike
 from crimescape.streetview import defaults
 from crimescape.streetview.inputs import label_map_of, named
 from crimescape.streetview.overlays import SHOWN
