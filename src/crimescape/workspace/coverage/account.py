@@ -11,8 +11,9 @@ from crimescape.arrays import Bools, Floats
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.workspace.coverage.areas import NEGLIGIBLE, AreaGap, find_area_gaps
 from crimescape.workspace.coverage.clock import twelve_hour_periods
-from crimescape.workspace.coverage.dates import Dates, Period, Resolution, find_dates
+from crimescape.workspace.coverage.dates import Dates, Period, find_dates
 from crimescape.workspace.coverage.positions import Frame, Positions
+from crimescape.workspace.coverage.resolution import Resolution
 from crimescape.workspace.coverage.stretches import lacking_part
 from crimescape.workspace.coverage.totals import by_day, stored_totals
 from crimescape.workspace.store import Store
@@ -86,7 +87,7 @@ class Coverage:
 
     @property
     def monthly(self) -> bool:
-        return self.resolution == "month"
+        return not self.resolution.has_weeks
 
     @property
     def extent(self) -> Period:
@@ -114,8 +115,7 @@ class Coverage:
             self._require_afternoons(period)
 
     def require_days(self, what: str) -> None:
-        if self.resolution != "day":
-            raise InputError(f"The records have {self.resolution}s only, so {what} cannot apply.")
+        self.resolution.require_days(what)
 
     def require_edge(self, day: date, option: str) -> None:
         start, end = self.dates.unit_of(day)
@@ -261,9 +261,9 @@ class Coverage:
     def with_true_times(self, rows: Frame) -> Frame:
         """A month's rows move to its first day, and `precision` claims only what is known."""
         time = pl.col("time")
-        if self.monthly:
+        if not self.resolution.has_weeks:
             return rows.with_columns(time.dt.truncate("1mo"), precision=pl.lit("month"))
-        if self.resolution == "week":
+        if not self.resolution.has_days:
             return rows.with_columns(precision=pl.lit("day"))
         if not self.twelve_hour_periods:
             return rows

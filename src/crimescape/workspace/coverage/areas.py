@@ -10,7 +10,7 @@ import polars as pl
 from scipy import ndimage
 
 from crimescape.arrays import Bools, Floats
-from crimescape.workspace.coverage.dates import PER_YEAR, Dates, Period
+from crimescape.workspace.coverage.dates import Dates, Period
 from crimescape.workspace.coverage.positions import Positions, cells_of
 from crimescape.workspace.coverage.stretches import EXPECTED_IN_A_GAP, runs_of, shortfalls
 
@@ -82,7 +82,7 @@ def _gaps(
     if not silent.any():
         return []
     silent &= dates.summed(rows["day"], rows["zeros"]) == 0
-    if _is_seasonal(silent, known, PER_YEAR[dates.resolution]):
+    if _is_seasonal(silent, known, dates.resolution.per_year):
         return []
     rate = float(own[~silent].sum() / max(lengths[~silent].sum(), 1))
     sizes = dict(rows.group_by("area").agg(pl.sum("incidents")).sort("area").rows())
@@ -113,7 +113,7 @@ def _silence(own: Floats, others: Floats, dates: Dates) -> Bools:
     if own.sum() < EXPECTED_IN_A_GAP:
         return np.zeros(len(own), bool)
     low, high = np.searchsorted(own.cumsum(), np.array([0.05, 0.95]) * own.sum())
-    active, block = slice(low, high + 1), 7 if dates.resolution == "day" else 1
+    active, block = slice(low, high + 1), 7 if dates.resolution.has_days else 1
     # When the others are quiet too, less is expected.
     around = ndimage.uniform_filter1d(others, 2 * block - 1)
     expected = own[active].mean() * (around / max(others[active].mean(), 1e-9)).clip(max=1)
@@ -147,7 +147,7 @@ def _is_renamed(
     daily = (everywhere / np.bincount(dates.units))[dates.units]
     rows = positions.without_fallback_points(positions.sample).drop_nulls("x")
     days = rows["day"].to_physical().to_numpy()
-    inside, outside = (Dates("day", dates.first, mask).on(days) for mask in (during, otherwise))
+    inside, outside = (replace(dates, covered=mask).on(days) for mask in (during, otherwise))
     own = rows["area"].is_in(areas).fill_null(False).to_numpy() & outside
     if own.sum() < 10 or inside.sum() < 10 or positions.centres:
         # With no ground to look at, the total must hold up.

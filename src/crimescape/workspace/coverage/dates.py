@@ -3,18 +3,16 @@
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import polars as pl
 from scipy import ndimage
 
 from crimescape.arrays import Bools, Floats, Ints
+from crimescape.workspace.coverage.resolution import Resolution
 from crimescape.workspace.coverage.stretches import EXPECTED_IN_A_GAP, runs_of
 
-Resolution = Literal["day", "week", "month"]
 Period = tuple[date, date]
-PER_YEAR = {"day": 365, "week": 52, "month": 12}
 SHORTEST_GAP = 7  # days; a quiet weekend or holiday is not missing data
 _THIN = 0.15  # of the usual rate, below which records are missing or out of season
 _TRICKLE = 0.04  # of the usual rate; late reports into a gap stay below it
@@ -81,10 +79,10 @@ class Dates:
 
     def unit_of(self, day: date) -> Period:
         """The day, week or month that holds this date."""
-        if self.resolution == "month":
+        if not self.resolution.has_weeks:
             month = np.datetime64(day, "M")
             return month.astype("M8[D]").item(), (month + 1).astype("M8[D]").item()
-        length = 7 if self.resolution == "week" else 1
+        length = self.resolution.unit.days
         start = day_number(day) - (day_number(day) - self.first) % length
         return day_date(start), day_date(start + length)
 
@@ -99,11 +97,11 @@ class Dates:
 
 def _units(days: Ints, resolution: Resolution) -> tuple[Ints, Ints]:
     """Each sorted day's unit from zero, and the day numbers at which the units start and end."""
-    if resolution == "month":
+    if not resolution.has_weeks:
         months = days.astype("M8[D]").astype("M8[M]")
         edges = np.arange(months[0], months[-1] + 2).astype("M8[D]").astype(int)
         return (months - months[0]).astype(int), edges
-    length = 7 if resolution == "week" else 1
+    length = resolution.unit.days
     return (days - days[0]) // length, np.arange(days[0], days[-1] + length + 1, length)
 
 
@@ -125,9 +123,9 @@ def find_resolution(daily: pl.DataFrame) -> Resolution:
     fewest, each = (2, 3) if is_regular else (3, 8)
     enough = len(months) >= fewest and daily["incidents"].sum() >= each * len(months)
     if facts["firsts"] > 0.95 * total or (enough and months.sum() > 0.95 * total):
-        return "month"
+        return Resolution.MONTH
     is_weekly = facts["weekdays"] == 1 and len(daily) >= 6 and facts["stamped"] == total
-    return "week" if is_weekly else "day"
+    return Resolution.WEEK if is_weekly else Resolution.DAY
 
 
 def find_dates(daily: pl.DataFrame, *, before: date | None = None) -> Dates:
@@ -139,7 +137,7 @@ def find_dates(daily: pl.DataFrame, *, before: date | None = None) -> Dates:
     past = daily.filter(pl.col("day") < limit)
     daily = daily if past.is_empty() and before is None else past
     if daily.is_empty():
-        return Dates("day", day_number(limit), np.zeros(0, bool))
+        return Dates(Resolution.DAY, day_number(limit), np.zeros(0, bool))
     resolution = find_resolution(daily)
     units, edges = _units(daily["day"].to_physical().to_numpy(), resolution)
     counts = np.bincount(units, daily["incidents"].to_numpy()).astype(float)
@@ -154,7 +152,7 @@ def find_dates(daily: pl.DataFrame, *, before: date | None = None) -> Dates:
         covered[last] = not (
             edges[last] <= day_number(limit) < edges[last + 1]
             or _is_short(counts[last], usual[last])
-            or (resolution == "day" and _stops_early(daily, day_date(edges[last])))
+            or (resolution.has_days and _stops_early(daily, day_date(edges[last])))
         )
     whole = Dates(resolution, int(edges[0]), covered.repeat(np.diff(edges)))
     return whole.without(~whole.covered)
@@ -162,14 +160,14 @@ def find_dates(daily: pl.DataFrame, *, before: date | None = None) -> Dates:
 
 def _covered(counts: Floats, resolution: Resolution) -> tuple[Bools, Floats]:
     """Which units have records at something like the usual rate, and the rate around each."""
-    shortest = SHORTEST_GAP if resolution == "day" else 1
+    shortest = SHORTEST_GAP if resolution.has_days else 1
     rates = ndimage.uniform_filter1d(counts, 4 * shortest + 1, mode="reflect").clip(min=1e-9)
     if not counts.any():
         return np.ones(len(counts), bool), rates
     # The lower quartile by incident, so that a later rise does not turn early years into gaps.
     rate = float(np.quantile(rates, 0.25, weights=counts + 1e-9, method="inverted_cdf"))
     covered = _with_lulls(counts, _at_rate(counts, rate, shortest), 4 * shortest)
-    if quiet := _off_season_rate(counts, covered, rate, PER_YEAR[resolution]):
+    if quiet := _off_season_rate(counts, covered, rate, resolution.per_year):
         return _at_rate(counts, quiet, shortest) | covered, rates.clip(max=quiet)
     return covered, rates
 
