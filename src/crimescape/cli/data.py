@@ -2,116 +2,87 @@
 
 import json
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option, Typer, confirm
 
 import crimescape
-from crimescape.cli import options as o
+from crimescape.cli.building import Json, flags_of
 from crimescape.cli.printing import say
 from crimescape.errors import listing
+from crimescape.importing.options import ForgetOptions, IngestOptions, SyncOptions
+from crimescape.options.common import InWorkspace
 
 app = Typer()
 
 
 @app.command()
-@o.sharing(o.reading)
-def ingest(
-    sources: o.Sources,
-    workspace: o.Workspace = o.WORKSPACE,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Show what would happen, and store nothing.")
-    ] = False,
-    as_json: o.Json = False,
-    **options: Any,
-) -> None:
-    """Read incident files into the workspace."""
-    imported = crimescape.ingest(sources, workspace=workspace, dry_run=dry_run, **options)
+@flags_of(IngestOptions)
+def ingest(as_json: Json = False, **options: Any) -> None:
+    imported = crimescape.ingest(**options)
     say(json.dumps(imported.to_json(), indent=2) if as_json else imported)
 
 
 @app.command()
-def sync(
-    workspace: o.Workspace = o.WORKSPACE,
-    full: Annotated[
-        bool, Option("--full", help="Fetch everything again, which also shows deletions.")
-    ] = False,
-    as_json: o.Json = False,
-) -> None:
-    """Fetch what is new at the portals that the workspace was filled from."""
-    results = crimescape.sync_feeds(workspace=workspace, full=full)
-    say(
-        json.dumps([each.to_json() for each in results], indent=2)
-        if as_json
-        else "\n\n".join(map(str, results))
-    )
+@flags_of(SyncOptions)
+def sync(as_json: Json = False, **options: Any) -> None:
+    results = crimescape.sync_feeds(**options)
+    as_data = [each.to_json() for each in results]
+    say(json.dumps(as_data, indent=2) if as_json else "\n\n".join(map(str, results)))
 
 
 @app.command()
-def imports(workspace: o.Workspace = o.WORKSPACE, as_json: o.Json = False) -> None:
+@flags_of(InWorkspace)
+def imports(as_json: Json = False, **options: Any) -> None:
     """List the imports."""
-    rows = crimescape.list_imports(workspace=workspace).to_dicts()
+    rows = crimescape.list_imports(**options).to_dicts()
     say(json.dumps(rows, indent=2) if as_json else "\n".join(map(_describe, rows)) or "No imports.")
 
 
 @app.command()
-def undo(workspace: o.Workspace = o.WORKSPACE) -> None:
+@flags_of(InWorkspace)
+def undo(**options: Any) -> None:
     """Take back the last import."""
-    say(f"Took back import {_describe(crimescape.undo_import(workspace=workspace))}")
+    say(f"Took back import {_describe(crimescape.undo_import(**options))}")
 
 
 @app.command()
+@flags_of(ForgetOptions)
 def forget(
-    workspace: o.Workspace = o.WORKSPACE,
-    ids: Annotated[list[str] | None, Option("--id", help="An id. Repeat it for several.")] = None,
-    ids_from: Annotated[Path | None, Option(metavar="FILE", help="A list of ids.")] = None,
-    start: o.From = None,
-    end: o.To = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Count the rows, and erase nothing.")
-    ] = False,
     yes: Annotated[bool, Option("--yes", help="Erase by date without asking.")] = False,
     allow_again: Annotated[
         bool, Option("--allow-again", help="Let later imports bring back what was erased.")
     ] = False,
+    **options: Any,
 ) -> None:
-    """Erase incidents from every stored version. This cannot be undone."""
     if allow_again:
-        if ids or ids_from or start or end or dry_run:
+        if any(value for name, value in options.items() if name != "workspace"):
             raise crimescape.InputError("Give --allow-again by itself.")
-        crimescape.allow_forgotten(workspace=workspace)
+        crimescape.allow_forgotten(workspace=options["workspace"])
         say("Later imports may bring back what was erased.")
         return
-    erase = partial(
-        crimescape.forget_incidents,
-        workspace=workspace,
-        ids=ids or (),
-        ids_from=ids_from,
-        start=start,
-        end=end,
-    )
-    if end and not (yes or dry_run):
-        say(erase(dry_run=True))
+    if "end" in options and not (yes or options["dry_run"]):
+        say(crimescape.forget_incidents(**{**options, "dry_run": True}))
         if not (sys.stdin.isatty() and confirm("Erase them for good?")):
             raise crimescape.InputError("Nothing was erased. Give --yes to go ahead.")
-    say(erase(dry_run=dry_run))
+    say(crimescape.forget_incidents(**options))
 
 
 @app.command()
+@flags_of(InWorkspace)
 def group(
     name: Annotated[str | None, Argument(help="The group's name. With none, list them.")] = None,
     categories: Annotated[list[str] | None, Argument(help="Its offences.")] = None,
-    workspace: o.Workspace = o.WORKSPACE,
     remove: Annotated[bool, Option("--remove", help="Remove the group.")] = False,
+    **options: Any,
 ) -> None:
     """Save offences under one name, which --category then takes."""
     if name and remove:
-        crimescape.remove_group(name, workspace=workspace)
+        crimescape.remove_group(name, **options)
     elif name:
-        crimescape.save_group(name, categories or (), workspace=workspace)
-    groups = crimescape.list_groups(workspace=workspace)
+        crimescape.save_group(name, categories or (), **options)
+    groups = crimescape.list_groups(**options)
     say("\n".join(f"{key}: {', '.join(names)}" for key, names in groups.items()) or "No groups.")
 
 

@@ -26,8 +26,6 @@ from crimescape.workspace.journal import Settings
 from crimescape.workspace.layers import read_boundary
 from crimescape.workspace.store import Store
 
-__all__ = ["Download", "Feed", "download"]
-
 
 @dataclass(frozen=True)
 class Download:

@@ -1,6 +1,5 @@
 """Erase incidents, for expungement and retention rules."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import date
@@ -8,9 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, listing
-from crimescape.options import PathLike, as_list
+from crimescape.importing.options import ForgetOptions
+from crimescape.options import takes
+from crimescape.options.common import InWorkspace
 from crimescape.sources.incidents import tidy_ids
 from crimescape.sources.reading import read_table
 from crimescape.sources.tables import as_text
@@ -41,19 +41,13 @@ class Erased:
         return "\n".join(lines)
 
 
-def forget_incidents(
-    *,
-    workspace: PathLike = WORKSPACE,
-    ids: str | int | Sequence[str | int] = (),
-    ids_from: Any = None,
-    start: str | date | None = None,
-    end: str | date | None = None,
-    dry_run: bool = False,
-) -> Erased:
-    """Erase by id, or from `start` up to `end`, from every version. `undo` cannot take it back."""
-    store = Store.existing(workspace)
-    typed = tidy_ids(pl.Series(list(map(str, as_list(ids))), dtype=pl.String)).drop_nulls()
-    wanted = [*typed, *([] if ids_from is None else _ids_in(ids_from, store))]
+@takes(ForgetOptions)
+def forget_incidents(options: ForgetOptions) -> Erased:
+    """Give ids, or dates. It does not ask first."""
+    store = Store.existing(options.workspace)
+    start, end, dry_run = options.start, options.end, options.dry_run
+    wanted = tidy_ids(pl.Series(options.ids, dtype=pl.String)).drop_nulls().to_list()
+    wanted += [] if options.ids_from is None else _ids_in(options.ids_from, store)
     if bool(wanted) == bool(end) or (start and not end):
         raise InputError("Give either ids, or --to DATE with an optional --from DATE.")
     periods = (
@@ -88,9 +82,10 @@ def _never_stored(ids: list[str], store: Store) -> list[str]:
     ]
 
 
-def allow_forgotten(*, workspace: PathLike = WORKSPACE) -> None:
+@takes(InWorkspace)
+def allow_forgotten(options: InWorkspace) -> None:
     """Let later imports bring back what was erased."""
-    store = Store.existing(workspace)
+    store = Store.existing(options.workspace)
     with store.writing():
         Forgotten().write(store)
 

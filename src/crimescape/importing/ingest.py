@@ -6,34 +6,31 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
-from crimescape.checks import one_of
-from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, listing
 from crimescape.geo.projection import parse_crs
-from crimescape.options import PathLike, as_list
+from crimescape.importing.options import IngestOptions, SyncOptions
+from crimescape.options import as_list, takes
+from crimescape.options.common import InWorkspace
 from crimescape.progress import busy
-from crimescape.sources.columns import ROLES
-from crimescape.sources.dates import DateOrder
-from crimescape.sources.doubled import RepeatedRows, without_doubling
+from crimescape.sources.doubled import without_doubling
 from crimescape.sources.findings import notes_on_missing, where_points_fall
 from crimescape.sources.incidents import Batch, Reading
 from crimescape.sources.reading import is_address, read_batches, read_word_list
 from crimescape.sources.time_format import check_time_format
-from crimescape.sources.times import ORDERS, check_timezone, parse_date
+from crimescape.sources.times import check_timezone, parse_date
 from crimescape.workspace.importing import COUNTS, Instructions, plan_import
 from crimescape.workspace.journal import Entry, settings_of, standing_imports
 from crimescape.workspace.migration import is_outdated
-from crimescape.workspace.reconcile.changes import TreatAs
 from crimescape.workspace.store import Store
 from crimescape.workspace.undo import undo_last
 from crimescape.workspace.upkeep import changing
 
 if TYPE_CHECKING:
-    from crimescape.importing.feeds import Feed
+    from crimescape.sources.portals.addresses import Feed
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,87 +107,49 @@ def describe_counts(counts: Mapping[str, Any]) -> str:
     )
 
 
-def ingest(
-    sources: Any,
-    *,
-    workspace: PathLike = WORKSPACE,
-    crs: str | None = None,
-    timezone: str | None = None,
-    date_order: str | None = None,
-    time_format: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    keep: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    replace_period: tuple[str | date, str | date] | None = None,
-    treat_as: str | None = None,
-    repeated_rows: str | None = None,
-    words: Any = None,
-    portal: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    dry_run: bool = False,
-) -> Imported:
-    """Read files, folders, data frames or a portal's address: all of them, or on an error none.
-
-    `columns` overrides the detected roles, as in `{"time": "Date+Hour", "id": "none"}`.
-    """
-    if date_order and date_order.lower() not in ORDERS:
-        raise InputError(f"--date-order {date_order!r} must be mdy or dmy.")
-    if unknown := set(columns or ()) - set(ROLES):
-        raise InputError(f"columns: {listing(unknown)} is not among the roles {listing(ROLES)}.")
+@takes(IngestOptions)
+def ingest(options: IngestOptions) -> Imported:
+    """The sources can be data frames too. All of them are stored, or on an error none."""
     given = Reading(
-        columns=dict(columns or {}),
-        keep=as_list(keep),
-        crs=crs and parse_crs(str(crs)).to_string(),
-        timezone=timezone and check_timezone(timezone),
-        date_order=cast(DateOrder, date_order.lower()) if date_order else None,
-        where=as_list(where),
-        words=None if words is None else read_word_list(words).rows,
-        time_format=time_format and check_time_format(time_format),
+        columns=dict(options.columns or {}),
+        keep=list(options.keep),
+        crs=options.crs and parse_crs(options.crs).to_string(),
+        timezone=options.timezone and check_timezone(options.timezone),
+        date_order=options.date_order,
+        where=list(options.where),
+        words=None if options.words is None else read_word_list(options.words).rows,
+        time_format=options.time_format and check_time_format(options.time_format),
     )
-    told = Instructions(
-        replace_period and _period(*replace_period),
-        cast(TreatAs, one_of("--treat-as", treat_as, get_args(TreatAs))) if treat_as else None,
-    )
-    if repeated_rows:
-        repeated_rows = one_of("--repeated-rows", repeated_rows, get_args(RepeatedRows))
-    store = Store(workspace)
-    if addresses := list(filter(is_address, as_list(sources))):
-        from crimescape.importing.feeds import Feed
+    period = options.replace_period and _period(*options.replace_period)
+    told = Instructions(period, options.treat_as)
+    store, sources = Store.at(options.workspace), as_list(options.sources)
+    if any(map(is_address, sources)):
+        from crimescape.sources.portals.addresses import Feed
 
-        if len(as_list(sources)) > 1:
+        if len(sources) > 1:
             raise InputError("Import one web address at a time, and files apart from it.")
-        return _fetch(
-            store,
-            Feed.parse(addresses[0], portal),
-            given,
-            told,
-            full=bool(told.replace_period),
-            dry_run=dry_run,
-        )
+        feed = Feed.parse(sources[0], options.portal)
+        return _fetch(store, feed, given, told, full=bool(period), dry_run=options.dry_run)
     remembered = settings_of(standing_imports(store)).reading
-    batches, skipped = read_batches(sources, given, remembered, sheet=sheet, encoding=encoding)
-    batches = [without_doubling(each, cast(RepeatedRows, repeated_rows)) for each in batches]
-    return _store(store, batches, told, dry_run=dry_run, notes=skipped)
+    batches, skipped = read_batches(
+        sources, given, remembered, sheet=options.sheet, encoding=options.encoding
+    )
+    batches = [without_doubling(each, options.repeated_rows) for each in batches]
+    return _store(store, batches, told, dry_run=options.dry_run, notes=skipped)
 
 
-def sync_feeds(*, workspace: PathLike = WORKSPACE, full: bool = False) -> list[Imported]:
-    """Fetch what has changed, or if `full` everything, from each of the workspace's portals."""
-    from crimescape.importing.feeds import Feed
+@takes(SyncOptions)
+def sync_feeds(options: SyncOptions) -> list[Imported]:
+    from crimescape.sources.portals.addresses import Feed
 
-    store = Store.existing(workspace)
+    store = Store.existing(options.workspace)
     if not (feeds := settings_of(standing_imports(store)).feeds):
         raise InputError(
             "The workspace has no portal to sync with. Add one with `crimescape ingest URL`."
         )
     return [
         _fetch(
-            store,
-            Feed(**each["feed"]),
-            Reading(**each["given"]),
-            Instructions(),
-            full=full,
-            dry_run=False,
+            store, Feed(**each["feed"]), Reading(**each["given"]), Instructions(), full=options.full
         )
         for each in feeds.values()
     ]
@@ -203,14 +162,14 @@ def _fetch(
     told: Instructions,
     *,
     full: bool,
-    dry_run: bool,
+    dry_run: bool = False,
 ) -> Imported:
     from crimescape.importing.feeds import download
 
     settings = settings_of(standing_imports(store))
     with (
         tempfile.TemporaryDirectory() as scratch,
-        nullcontext() if dry_run else store.downloading() as cache,
+        store.downloading() if store.on_disk and not dry_run else nullcontext() as cache,
     ):
         got = download(feed, store, settings, given, full=full, staging=cache or Path(scratch))
         batches = [got.batch] if got.batch else []
@@ -267,9 +226,10 @@ def _period(start: str | date, end: str | date) -> tuple[date, date]:
     return period
 
 
-def list_imports(*, workspace: PathLike = WORKSPACE) -> pl.DataFrame:
+@takes(InWorkspace)
+def list_imports(options: InWorkspace) -> pl.DataFrame:
     """The imports that stand, oldest first."""
-    rows = [_row(entry) for entry in standing_imports(Store.existing(workspace))]
+    rows = [_row(entry) for entry in standing_imports(Store.existing(options.workspace))]
     schema: dict[str, Any] = {
         "number": pl.Int64,
         "imported_at": pl.String,
@@ -278,9 +238,10 @@ def list_imports(*, workspace: PathLike = WORKSPACE) -> pl.DataFrame:
     return pl.DataFrame(rows, schema | {f"rows_{name}": pl.Int64 for name in COUNTS})
 
 
-def undo_import(*, workspace: PathLike = WORKSPACE) -> dict[str, Any]:
+@takes(InWorkspace)
+def undo_import(options: InWorkspace) -> dict[str, Any]:
     """Take back the last import, with the settings that it taught. Returns its row of the list."""
-    with changing(store := Store.existing(workspace)):
+    with changing(store := Store.existing(options.workspace)):
         return _row(undo_last(store))
 
 

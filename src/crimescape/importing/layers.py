@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 import shapely
 
-from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError
 from crimescape.geo.area import polygon_of
 from crimescape.geo.projection import LON_LAT, project_shapes, utm_zone
-from crimescape.options import PathLike
+from crimescape.importing.options import BoundaryOptions, ZonesOptions
+from crimescape.options import PathLike, takes
 from crimescape.sources.files import PARQUET, File
 from crimescape.sources.gdal import is_for_gdal
 from crimescape.sources.reading import unpacked
@@ -81,16 +81,11 @@ def require_overlap(name: str, shapes: Any, store: Store) -> str:
     )
 
 
-def add_boundary(
-    sources: Any,
-    *,
-    workspace: PathLike = WORKSPACE,
-    crs: str | None = None,
-    layer: str | None = None,
-) -> str:
-    """Set the study area to the union of the polygons. Returns a sentence on the result."""
-    name, polygons = read_polygons(sources, crs, layer)
-    store = Store(workspace)
+@takes(BoundaryOptions)
+def add_boundary(options: BoundaryOptions) -> str:
+    """Returns a sentence on the result."""
+    name, polygons = read_polygons(options.sources, options.crs, options.layer)
+    store = Store.at(options.workspace)
     outline = np.array([shapely.union_all(polygons.shapes)])
     held = require_overlap(name, outline, store)
     with store.writing():
@@ -99,20 +94,14 @@ def add_boundary(
     return f"The boundary covers {area / 1e6:,.1f} km².{held}"
 
 
-def add_zones(
-    sources: Any,
-    *,
-    workspace: PathLike = WORKSPACE,
-    name: str | None = None,
-    label_column: str | None = None,
-    aliases: Mapping[str, str] | None = None,
-    crs: str | None = None,
-    layer: str | None = None,
-) -> str:
-    """Store a named set of zones. `aliases` maps the incident files' spellings to zone labels."""
-    source, polygons = read_polygons(sources, crs, layer)
-    name = name or words(source.rpartition("/")[2].partition(".")[0]).replace(" ", "_")[:60]
-    return store_zones(workspace, name, source, polygons, label_column, aliases or {})
+@takes(ZonesOptions)
+def add_zones(options: ZonesOptions) -> str:
+    """Returns a sentence on the result."""
+    source, polygons = read_polygons(options.sources, options.crs, options.layer)
+    stem = source.rpartition("/")[2].partition(".")[0]
+    name = options.name or words(stem).replace(" ", "_")[:60]
+    aliases = options.aliases or {}
+    return store_zones(options.workspace, name, source, polygons, options.label_column, aliases)
 
 
 def store_zones(
@@ -127,7 +116,7 @@ def store_zones(
     column = choose_label_column(table, label_column) if table.columns else None
     labels = polygons.columns[column] if column else pl.Series(range(1, len(polygons.shapes) + 1))
     zones = zones_layer(labels, polygons.shapes, aliases)
-    store = Store(workspace)
+    store = Store.at(workspace)
     held = require_overlap(source, zones.shapes, store)
     with store.writing():
         write_layer(store, PREFIX + name, zones)

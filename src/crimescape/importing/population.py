@@ -1,17 +1,16 @@
 """Add residents to a workspace, for the exposure audit and for rates."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, listing
 from crimescape.geo.projection import LON_LAT
 from crimescape.importing.layers import read_polygons, require_overlap
-from crimescape.options import PathLike, as_list
+from crimescape.importing.options import PopulationOptions
+from crimescape.options import as_list, takes
 from crimescape.sources.census import group_name, read_census
 from crimescape.sources.files import PARQUET, File
 from crimescape.sources.gdal import is_for_gdal
@@ -25,22 +24,17 @@ from crimescape.workspace.store import Store
 from crimescape.workspace.zones import PREFIX, read_zones
 
 
-def add_population(
-    sources: Any,
-    *,
-    workspace: PathLike = WORKSPACE,
-    residents_column: str | None = None,
-    groups: str | Sequence[str] = (),
-    crs: str | None = None,
-    layer: str | None = None,
-) -> str:
-    """Store census polygons, or a table with a row for each zone. Returns a sentence on them."""
-    store = Store(workspace)
+@takes(PopulationOptions)
+def add_population(options: PopulationOptions) -> str:
+    """Returns a sentence on the result."""
+    store, sources, layer = Store.at(options.workspace), options.sources, options.layer
     with unpacked(sources) as (found, scratch):
         has_shapes = any(_has_shapes(each, scratch, layer) for each in found)
-    name, areas = read_polygons(sources, crs, layer) if has_shapes else _by_zone(sources, store)
+    name, areas = (
+        read_polygons(sources, options.crs, layer) if has_shapes else _by_zone(sources, store)
+    )
     column, residents, members = read_census(
-        Table(name, areas.columns.lazy(), str), residents_column, as_list(groups)
+        Table(name, areas.columns.lazy(), str), options.residents_column, list(options.groups)
     )
     short = [RESIDENTS, *map(group_name, members)]
     names = short[1:] if len(set(short)) == len(short) else list(members)

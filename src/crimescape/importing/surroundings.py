@@ -1,6 +1,6 @@
 """Add points of interest or streets to a workspace."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 import shapely
 
-from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError
 from crimescape.geo.area import far_strays
 from crimescape.geo.raster import Bounds, bounds_of
-from crimescape.options import PathLike, as_list
+from crimescape.importing.options import PoisOptions, StreetsOptions
+from crimescape.options import as_list, takes
 from crimescape.progress import busy, counted
 from crimescape.sources.map_features import FeatureOptions, Features, read_pois, read_streets
 from crimescape.sources.reading import unpacked
@@ -28,38 +28,16 @@ _METRES_IN_A_DEGREE = 111_000.0
 Reader = Callable[[Any, Path, FeatureOptions], Iterator[Features]]
 
 
-def add_pois(
-    sources: Any = (),
-    *,
-    workspace: PathLike = WORKSPACE,
-    overpass: bool = False,
-    category: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    crs: str | None = None,
-    layer: str | None = None,
-    replace: bool = False,
-) -> str:
-    """Store points of interest. `category` gives them all one class; `replace` drops the old ones.
-
-    `overpass` downloads them from OpenStreetMap. Returns a sentence on the result.
-    """
-    options = FeatureOptions(columns or {}, category, crs, layer)
-    return _add(POIS, read_pois, sources, Store(workspace), options, overpass, replace)
+@takes(PoisOptions)
+def add_pois(options: PoisOptions) -> str:
+    """Returns a sentence on the result."""
+    return _add(POIS, read_pois, options, options.category)
 
 
-def add_streets(
-    sources: Any = (),
-    *,
-    workspace: PathLike = WORKSPACE,
-    overpass: bool = False,
-    columns: Mapping[str, str] | None = None,
-    crs: str | None = None,
-    layer: str | None = None,
-    replace: bool = False,
-) -> str:
-    """Store street lines, as `add_pois` stores points."""
-    options = FeatureOptions(columns or {}, None, crs, layer)
-    return _add(STREETS, read_streets, sources, Store(workspace), options, overpass, replace)
+@takes(StreetsOptions)
+def add_streets(options: StreetsOptions) -> str:
+    """Returns a sentence on the result."""
+    return _add(STREETS, read_streets, options)
 
 
 def read_features(sources: Any, read: Reader, options: FeatureOptions, noun: str) -> list[Features]:
@@ -74,20 +52,14 @@ def read_features(sources: Any, read: Reader, options: FeatureOptions, noun: str
     return parts
 
 
-def _add(
-    name: str,
-    read: Reader,
-    sources: Any,
-    store: Store,
-    options: FeatureOptions,
-    overpass: bool,
-    afresh: bool,
-) -> str:
+def _add(name: str, read: Reader, options: StreetsOptions, category: str | None = None) -> str:
     noun = "points of interest" if name == POIS else "street lines"
+    store, sources = Store.at(options.workspace), as_list(options.sources)
     extent = _extent(store)
-    if overpass:
-        sources = [*as_list(sources), _download(store, extent, name, afresh)]
-    parts = read_features(sources, read, options, noun)
+    if options.overpass:
+        sources.append(_download(store, extent, name, options.replace))
+    reading = FeatureOptions(options.columns or {}, category, options.crs, options.layer)
+    parts = read_features(sources, read, reading, noun)
     near = (
         parts if extent is None else [_near(part, _widened(extent, KEPT_AROUND)) for part in parts]
     )
@@ -98,7 +70,7 @@ def _add(
             "longitude and latitude are not swapped, and --crs."
         )
     with store.writing():
-        size = merge_features(store, name, near, replace=afresh)
+        size = merge_features(store, name, near, replace=options.replace)
     counts = {
         f"Left out as over {KEPT_AROUND / 1000:g} km away": total - kept,
         "Broken shapes repaired": sum(part.repaired for part in parts),

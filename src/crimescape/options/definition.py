@@ -79,7 +79,9 @@ class Options:
     """A subclass's docstring sums up its command. Checks across fields go in `check`."""
 
     def __init_subclass__(cls) -> None:
+        summary, cls.__doc__ = cls.__doc__, "-"  # or `dataclass` would slowly make one up
         dataclass(kw_only=True, eq=False, repr=False)(cls)
+        cls.__doc__ = summary
 
     def __post_init__(self) -> None:
         for each in definitions(type(self)):

@@ -39,7 +39,7 @@ def takes(
         del public.__wrapped__
         vars(public).update(__signature__=signature, options=kind)
         public.__annotations__ = {each.keyword: each.kind for each in known} | {"return": returns}
-        public.__doc__ = _documented(inspect.getdoc(kind), inspect.getdoc(work), known)
+        public.__doc__ = _documented(kind.__doc__, inspect.getdoc(work), known)
         return public
 
     return decorate
@@ -84,7 +84,9 @@ def full_help(each: Definition) -> str:
 
 
 def _documented(summary: str | None, details: str | None, known: Sequence[Definition]) -> str:
-    lines = [*filter(None, [summary and summary + "\n", details and details + "\n"])]
+    lines = [
+        *filter(None, [summary and in_python(summary, known) + "\n", details and details + "\n"])
+    ]
     lines += ["Parameters", "----------"]
     for each in known:
         keys = f" The keys are {', '.join(each.option.entries)}." * bool(each.option.entries)

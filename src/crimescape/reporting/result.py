@@ -4,9 +4,10 @@ import html
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import polars as pl
 
@@ -25,6 +26,7 @@ from crimescape.sources.shapes import Layer
 from crimescape.workspace.view import View
 
 VERSION = version("crimescape")
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,17 +41,18 @@ class Result:
     workbook: dict[str, pl.DataFrame] = field(default_factory=dict)  # by sheet
 
     def __getitem__(self, name: str) -> pl.DataFrame:
-        if name not in self.tables:
-            raise KeyError(f"This result has the tables {listing(self.tables)}, not {name!r}.")
-        return self.tables[name]
+        return _named(self.tables, name, "table")
+
+    def to_pandas(self, name: str | None = None) -> Any:
+        """The table of this `name`, by default the main one. Needs pandas."""
+        _library("pandas")
+        return _named(self.tables, name, "table").to_pandas()
 
     def to_geopandas(self, name: str | None = None) -> Any:
-        """A layer, by default the main one, in longitude and latitude. Needs GeoPandas."""
-        from geopandas import GeoDataFrame
-
-        layer = self.layers[name or next(iter(self.layers))]
+        """The layer of this `name`, by default the main one, in degrees. Needs GeoPandas."""
+        geopandas, layer = _library("geopandas"), _named(self.layers, name, "layer")
         shapes = project_shapes(layer.shapes, layer.crs or LON_LAT, LON_LAT)
-        return GeoDataFrame(layer.columns.to_pandas(), geometry=shapes, crs=LON_LAT)
+        return geopandas.GeoDataFrame(layer.columns.to_pandas(), geometry=shapes, crs=LON_LAT)
 
     def to_html(self) -> str:
         return render(self.page, VERSION)
@@ -82,6 +85,25 @@ class Result:
         page = html.escape(self.to_html())
         style = "width:100%;height:900px;border:0"
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+
+
+class UnknownPartError(InputError, KeyError):
+    """A result has no such table or layer."""
+
+    __str__ = InputError.__str__
+
+
+def _named(parts: dict[str, Part], name: str | None, noun: str) -> Part:
+    if (chosen := name or next(iter(parts), "")) not in parts:
+        raise UnknownPartError(f"This result has no {noun} {chosen!r}. It has {listing(parts)}.")
+    return parts[chosen]
+
+
+def _library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise InputError(f"This needs {name}. Install it with `pip install {name}`.") from None
 
 
 def check_folder(out: PathLike) -> Path:

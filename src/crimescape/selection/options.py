@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
-from typing import Annotated
+from typing import Annotated, Literal
 
 from crimescape.options import Data, Day, Frame, Option, Options, PathLike, Shape
 from crimescape.options.common import InWorkspace
@@ -66,6 +66,10 @@ class OnIncidents(InWorkspace):
     crs: Annotated[str | None, _with_a_frame("its coordinate system, if it is not in degrees.")] = (
         None
     )
+    timezone: Annotated[str | None, _with_a_frame("the city's zone, if its times are UTC.")] = None
+    date_order: Annotated[
+        Literal["mdy", "dmy"] | None, _with_a_frame("the order in dates such as 01/02/2024.")
+    ] = None
     boundary: Annotated[Places, _with_a_frame("the study area's polygons.")] = ()
     pois: Annotated[Files, _with_a_frame("points of interest.")] = ()
     streets: Annotated[Files, _with_a_frame("street lines.")] = ()

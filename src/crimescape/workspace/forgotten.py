@@ -11,7 +11,6 @@ import xxhash
 
 from crimescape.errors import WorkspaceError
 from crimescape.sources.incidents import Batch
-from crimescape.workspace.disk import write_atomically
 from crimescape.workspace.store import Store
 
 _FILE = "forgotten.json"
@@ -33,15 +32,15 @@ class Forgotten:
 
     @classmethod
     def read(cls, store: Store) -> "Forgotten":
-        path = store.folder / _FILE
         try:
-            return cls(**json.loads(path.read_bytes())) if path.is_file() else cls()
+            return cls() if (content := store.read(_FILE)) is None else cls(**json.loads(content))
         except (ValueError, TypeError):
+            path = store.folder / _FILE
             raise WorkspaceError(f"{path} is damaged. Restore it from a backup.") from None
 
     def write(self, store: Store) -> None:
         """Call it while `store.writing`."""
-        write_atomically(store.folder / _FILE, json.dumps(asdict(self)).encode())
+        store.write(_FILE, json.dumps(asdict(self)).encode())
 
     def hashed(self, ids: Iterable[str | None]) -> list[str]:
         return [xxhash.xxh3_128_hexdigest(f"{self.salt}{each or ''}".encode()) for each in ids]

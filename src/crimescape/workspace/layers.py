@@ -2,23 +2,21 @@
 
 import io
 import re
-from pathlib import Path
 
 import polars as pl
 import shapely
 
 from crimescape.errors import InputError
 from crimescape.sources.shapes import Layer
-from crimescape.workspace.disk import write_atomically
 from crimescape.workspace.store import Store
 
 _SHAPE = "geometry"
 
 
-def _path(store: Store, name: str) -> Path:
+def _file(name: str) -> str:
     if not re.fullmatch(r"[\w-]{1,70}", name):
         raise InputError(f"{name!r} cannot name a layer. Use up to 60 letters, digits, - and _.")
-    return store.folder / "layers" / f"{name.lower()}.parquet"
+    return f"layers/{name.lower()}.parquet"
 
 
 def write_layer(store: Store, name: str, layer: Layer) -> None:
@@ -26,20 +24,19 @@ def write_layer(store: Store, name: str, layer: Layer) -> None:
     content = io.BytesIO()
     shapes = pl.Series(_SHAPE, shapely.to_wkb(layer.shapes).tolist(), pl.Binary)
     pl.DataFrame([*layer.columns.get_columns(), shapes]).write_parquet(content)
-    _path(store, name).parent.mkdir(exist_ok=True)
-    write_atomically(_path(store, name), content.getvalue())
+    store.write(_file(name), content.getvalue())
 
 
 def stored_layer(store: Store, name: str) -> Layer | None:
-    if not _path(store, name).is_file():
+    if (content := store.read(_file(name))) is None:
         return None
-    table = pl.read_parquet(_path(store, name).read_bytes())
+    table = pl.read_parquet(content)
     return Layer(table.drop(_SHAPE), shapely.from_wkb(table[_SHAPE].to_numpy()), "EPSG:4326")
 
 
 def layer_names(store: Store, prefix: str) -> list[str]:
-    found = store.folder.glob(f"layers/{prefix}*.parquet")
-    return sorted(path.stem.removeprefix(prefix) for path in found)
+    found = store.names(f"layers/{prefix}*.parquet")
+    return sorted(name.removeprefix(prefix).removesuffix(".parquet") for name in found)
 
 
 def read_boundary(store: Store) -> shapely.Geometry | None:

@@ -3,10 +3,11 @@
 import copy
 import json
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import filelock
 import polars as pl
@@ -20,6 +21,8 @@ from crimescape.workspace.leases import Lease
 FORMAT_VERSION = 2
 ROWS_PER_FILE = 500_000  # a correction rewrites only the files that hold the corrected rows
 LOCK_SECONDS = 600
+_FACTS_KEPT = 1024
+Fact = TypeVar("Fact")
 SERIAL = "serial"  # numbers a row when it arrives, and stays with it through corrections
 SCHEMA: dict[str, pl.DataType] = {
     "id": pl.String(),
@@ -45,8 +48,12 @@ SCHEMA: dict[str, pl.DataType] = {
 class Store:
     """Reads see one version, that of the moment of opening or of the last `writing`."""
 
+    on_disk = True
+    _derived: dict[tuple[object, ...], Any] = {}  # noqa: RUF012 (shared by every store on the disk)
+
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
+        self.name = self.folder.resolve().name
         self.log = DeltaLog(self.folder / "incidents")
         self.format_version = FORMAT_VERSION
         self.version = -1  # rises with every change to the incidents
@@ -57,9 +64,16 @@ class Store:
         self._lease: Lease | None = None
         self.refresh()
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @staticmethod
+    def at(workspace: PathLike) -> "Store":
+        return workspace if isinstance(workspace, Store) else Store(workspace)
+
     @classmethod
     def existing(cls, folder: PathLike) -> "Store":
-        store = cls(folder)
+        store = cls.at(folder)
         if not store.exists:
             raise WorkspaceError(
                 f"{folder} is not a workspace. Make one with `crimescape ingest FILE`, or name "
@@ -86,7 +100,7 @@ class Store:
                 f"reads up to {FORMAT_VERSION}. Upgrade crimescape."
             )
         self.version, self._files, columns = self.log.latest()
-        self.schema = SCHEMA | {name: pl.String() for name in columns if name not in SCHEMA}
+        self.schema = schema_with(SCHEMA, columns)
 
     def mark_format(self) -> None:
         write_atomically(self._marker, json.dumps({"format_version": FORMAT_VERSION}).encode())
@@ -108,9 +122,12 @@ class Store:
         newer.refresh()
         return newer
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self) -> AbstractContextManager[None]:
         """Hold the lock from read to commit: two Delta writers that append would both succeed."""
+        return self._locked()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             lock = filelock.FileLock(self.folder / ".lock").acquire(timeout=LOCK_SECONDS)
@@ -138,6 +155,28 @@ class Store:
 
     def downloading(self) -> AbstractContextManager[Path]:
         return self.claiming("cache", f"Another download into {self.folder} is running.")
+
+    def read(self, name: str) -> bytes | None:
+        """One of the small files beside the incidents, such as `layers/boundary.parquet`."""
+        return (self.folder / name).read_bytes() if (self.folder / name).is_file() else None
+
+    def write(self, name: str, content: bytes) -> None:
+        """Call it while `writing`."""
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        write_atomically(self.folder / name, content)
+
+    def names(self, pattern: str) -> list[str]:
+        return [path.name for path in self.folder.glob(pattern)]
+
+    def derived(self, name: str, work: Callable[[pl.LazyFrame], Fact]) -> Fact:
+        """A fact about one file of incidents. A current file never changes, so it is kept."""
+        key, known = (work, self.folder, name), self._derived
+        if (fact := known.pop(key, None)) is None:
+            fact = work(self.scan([name]))
+        known[key] = fact  # as the latest
+        for oldest in list(known)[:-_FACTS_KEPT]:
+            known.pop(oldest, None)
+        return cast(Fact, fact)
 
     def files(self) -> list[str]:
         return list(self._files)
@@ -168,7 +207,7 @@ class Store:
     def commit(self, rows: pl.DataFrame, replaced: Sequence[str], note: Note) -> None:
         """Add `rows` and drop the files in `replaced`, in one step. Call it while `writing`."""
         self.log.folder.mkdir(exist_ok=True)
-        schema = self.schema | {name: pl.String() for name in rows.columns if name not in SCHEMA}
+        schema = schema_with(self.schema, rows.columns)
         parts = {
             f"v{self.version + 1:08d}-{number:04d}-{uuid.uuid4().hex[:8]}.parquet": part
             for number, part in enumerate(rows.iter_slices(ROWS_PER_FILE))
@@ -186,6 +225,10 @@ class Store:
             raise
         self.log.commit(list(parts), replaced, schema, note)
         self.refresh()
+
+
+def schema_with(schema: dict[str, pl.DataType], columns: Sequence[str]) -> dict[str, pl.DataType]:
+    return schema | {name: pl.String() for name in columns if name not in schema}
 
 
 def as_stored(rows: pl.DataFrame) -> pl.LazyFrame:

@@ -17,7 +17,7 @@ def undo_folder(store: Store) -> Path:
 
 def write_undo_file(store: Store, earlier: pl.DataFrame) -> str | None:
     """Keep rows as they were. The file counts only once a commit names it."""
-    if earlier.is_empty():
+    if earlier.is_empty() or not store.on_disk:
         return None
     name = f"{uuid.uuid4().hex[:16]}.parquet"
     filled = earlier.select(name for name in earlier.columns if earlier[name].count())

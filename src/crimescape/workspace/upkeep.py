@@ -20,6 +20,9 @@ UNDOABLE_IMPORTS, UNDOABLE_DAYS = 50, 90  # an import can be undone while either
 @contextmanager
 def changing(store: Store) -> Iterator[None]:
     """The way to change the incidents: locked, in the current format, and tidied afterwards."""
+    if not store.on_disk:
+        yield
+        return
     with store.writing():
         migrate(store)
         yield

@@ -32,10 +32,11 @@ ALL = "all"
 
 
 class View:
-    def __init__(self, source: PathLike | Store, previous: Coverage | None = None) -> None:
+    def __init__(self, source: PathLike, previous: Coverage | None = None) -> None:
         """`previous` is the coverage of an earlier version, of which parts can be used again."""
         self._previous = previous
-        self.store = source if isinstance(source, Store) else Store.existing(source)
+        self.store = Store.existing(source)
+        self.name = self.store.name
         self.store.hold()
         self.imports = standing_imports(self.store)
         self.settings = settings_of(self.imports)

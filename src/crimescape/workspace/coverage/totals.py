@@ -1,13 +1,8 @@
 """Totals by day and area, from which coverage is judged. Each stored file is added up once."""
 
-from functools import lru_cache
-from pathlib import Path
-
 import polars as pl
 
 from crimescape.workspace.store import Store
-
-_REMEMBERED = 2048
 
 
 def totals_of(rows: pl.LazyFrame) -> pl.DataFrame:
@@ -51,15 +46,9 @@ def totals_of(rows: pl.LazyFrame) -> pl.DataFrame:
     )
 
 
-@lru_cache(maxsize=_REMEMBERED)
-def _file_totals(path: Path, _stamp: int) -> pl.DataFrame:
-    return totals_of(pl.scan_parquet(path, glob=False))
-
-
 def stored_totals(store: Store) -> pl.DataFrame:
     """A day and area may have a row from each of several files."""
-    paths = map(store.path_of, store.files())
-    return pl.concat(_file_totals(path, path.stat().st_mtime_ns) for path in paths)
+    return pl.concat(store.derived(name, totals_of) for name in store.files())
 
 
 def by_day(totals: pl.DataFrame) -> pl.DataFrame:

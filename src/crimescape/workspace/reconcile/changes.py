@@ -44,6 +44,11 @@ class Circumstances:
     whole: bool = True  # false for a batch of changes, which need not repeat stored rows
     blanks_erase: bool = True
 
+    @property
+    def is_of_edits(self) -> bool:
+        """Whether its source says that these rows are new or changed, and which is which."""
+        return self.row_ids and not self.whole
+
 
 @dataclass(frozen=True)
 class Changes:
@@ -68,9 +73,10 @@ def reconcile(stored: pl.DataFrame, incoming: pl.DataFrame, file: Circumstances)
 
 class _Reconciliation:
     def __init__(self, stored: pl.DataFrame, incoming: pl.DataFrame, file: Circumstances) -> None:
-        trusted = file.row_ids and not file.whole
         self.file, self.notes = file, list[str]()
-        self.pairing = Pairing(*(with_ids(rows, trusted=trusted) for rows in (stored, incoming)))
+        self.pairing = Pairing(
+            *(with_ids(rows, trusted=file.is_of_edits) for rows in (stored, incoming))
+        )
 
     def changes(self) -> Changes:
         pairing, file = self.pairing, self.file
@@ -182,7 +188,7 @@ class _Reconciliation:
         if file.treat_as or pairs.is_empty():
             return pairs.select(NEW, OLD)
         verdict = Verdict(
-            overlap, pairs, len(repeats), row_ids=file.row_ids, changes=not file.whole
+            overlap, pairs, len(repeats), row_ids=file.row_ids, changes=file.is_of_edits
         )
         if file.earlier:
             ruling = verdict.on_a_file_seen_before(whole=file.earlier.whole)
