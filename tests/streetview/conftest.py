@@ -134,7 +134,7 @@ def few_trees(monkeypatch):
     monkeypatch.setitem(
         classifiers.LEARNERS, "forest", lambda *given: forest.fit_forest(*given, trees=10)
     )
-    monkeypatch.setattr("crimescape.streetview.embedding.MOST_SHOWN", 12)
+    monkeypatch.setattr("crimescape.streetview.report.classify.MOST_EMBEDDED", 12)
 
 
 @pytest.fixture

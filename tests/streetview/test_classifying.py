@@ -13,7 +13,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import crimescape
 from crimescape.streetview import experiments as study, representatives, scoring
-from crimescape.streetview.context import context_features, covers_beyond_places
+from crimescape.streetview.auto import context_features, covers_beyond_places
 from crimescape.streetview.regions import Region
 
 
@@ -82,7 +82,7 @@ def test_imagery_fetched_only_around_places_does_not_reveal_how_they_cluster(loc
 
 
 def test_auto_beats_the_paper_s_forest_where_context_matters(town, monkeypatch):
-    monkeypatch.setattr("crimescape.streetview.embedding.MOST_SHOWN", 12)
+    monkeypatch.setattr("crimescape.streetview.report.classify.MOST_EMBEDDED", 12)
     ours, forest = crimescape.classify_places(**vars(town()))["scores"]["auc"]
     assert forest > 0.6
     assert 1 - ours < 0.8 * (1 - forest)

@@ -8,9 +8,8 @@ from hypothesis import given, strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 import crimescape
-from crimescape.streetview.inputs import track_of
-from crimescape.streetview.narratives import Agreement
-from crimescape.streetview.sources.reviews import KINDS
+from crimescape.streetview.narratives import KINDS, Agreement
+from crimescape.streetview.sources.tracks import track_of
 from crimescape.streetview.sources.transcripts import parse_transcript
 
 SAID = [

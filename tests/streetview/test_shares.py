@@ -5,7 +5,8 @@ from helpers import SHARED, needs_shared_data
 from hypothesis import given, strategies as st
 
 import crimescape
-from crimescape.streetview.inputs import label_map_of, rows_of
+from crimescape.streetview.sources.classes import label_map_of
+from crimescape.streetview.sources.rows import rows_of
 from crimescape.streetview.sources.shares import read_shares
 from crimescape.workspace.store import Store
 from crimescape.workspace.street_shares import stored_shares

@@ -1,8 +1,7 @@
 """Load the places and shares that `classify` and `study` work on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,20 +10,18 @@ import polars as pl
 from crimescape.arrays import Floats
 from crimescape.checks import require_between
 from crimescape.errors import InputError, TooLittleDataError, listing
-from crimescape.geo.projection import distance_between
 from crimescape.options import PathLike, as_list
 from crimescape.reporting.page import Bullets, Section
-from crimescape.sources.files import readable_in
 from crimescape.streetview import defaults
-from crimescape.streetview.embedding import embeddings
-from crimescape.streetview.inputs import is_path, label_map_of, named, rows_of
-from crimescape.streetview.regions import Region, middle
-from crimescape.streetview.report import classifying as report
-from crimescape.streetview.report.places import coverage_table
+from crimescape.streetview.regions import Region
+from crimescape.streetview.report import classify as report
+from crimescape.streetview.report.classify import embeddings
+from crimescape.streetview.report.imagery import coverage_table
 from crimescape.streetview.representatives import represent
-from crimescape.streetview.scoring import THRESHOLD, Recipe, rates, transfer
-from crimescape.streetview.sources.classes import SIX, class_key
+from crimescape.streetview.scoring import THRESHOLD
+from crimescape.streetview.sources.classes import SIX, class_key, label_map_of
 from crimescape.streetview.sources.places import HIGH, LOWER, UNKNOWN, read_places
+from crimescape.streetview.sources.rows import named, rows_of
 from crimescape.streetview.sources.shares import read_shares
 from crimescape.streetview.survey import Survey
 from crimescape.streetview.vision.segmenters import licence_note
@@ -130,84 +127,6 @@ def scored(region: Region, scores: Floats | None = None) -> pl.DataFrame:
     called = np.select([score >= THRESHOLD, score < THRESHOLD], [HIGH, LOWER], UNKNOWN)
     places = region.places.with_columns(score=score, predicted=called, images=region.image_counts)
     return places.fill_nan(None).with_row_index("place", 1)
-
-
-def _other_region(folder: Path, home: Region, classes: list[str], label_map: Any) -> Region:
-    found = {
-        path.name.partition(".")[0].lower(): path
-        for path in readable_in(folder)
-        if path.parent == folder
-    }
-    if Store(folder).exists:
-        region = load_region(folder, radius=home.radius).region
-    elif {"places", "shares"} <= set(found):
-        region = load_region(
-            folder, found["places"], found["shares"], radius=home.radius, label_map=label_map
-        ).region
-    else:
-        raise InputError(
-            f"--transfer-to {folder} must be a workspace, or hold places.csv and shares.csv."
-        )
-    if region.segmenter != home.segmenter:
-        raise InputError(
-            f"The shares of {folder} and of {home.name} are not from one model, and models are "
-            "never mixed. Segment both with one --segmenter, or import the shares of both."
-        )
-    if absent := sorted(set(classes) - set(region.classes)):
-        raise InputError(
-            f"Shares in {folder} lack {listing(absent)}. Choose others with --classes."
-        )
-    if not len(region.seen):
-        raise TooLittleDataError(f"No place in {folder} has imagery within {home.radius:g} m.")
-    return replace(region, name=folder.resolve().name)
-
-
-def other_regions(folders: Any, home: Region, classes: list[str], label_map: Any) -> list[Region]:
-    if not all(map(is_path, as_list(folders))):
-        raise InputError("transfer_to takes the paths of workspaces or of folders.")
-    return [_other_region(Path(folder), home, classes, label_map) for folder in as_list(folders)]
-
-
-def transfer_tables(
-    recipes: Sequence[Recipe],
-    home: Region,
-    own: pl.DataFrame,
-    others: Sequence[Region],
-    buffer: float,
-    seed: int,
-) -> dict[str, pl.DataFrame]:
-    """Each recipe's rates in each region, beside its `own`, and the first recipe's scores."""
-    if not others:
-        return {}
-    rows, places = [], []
-    for recipe in recipes:
-        at_home = own.filter(model=recipe.name, split="blocks").drop("split").row(0, named=True)
-        rows.append(
-            {
-                "region": home.name,
-                "km": 0.0,
-                "model": recipe.name,
-                "places": len(home.high),
-                **at_home,
-            }
-        )
-        for other in others:
-            scores = transfer(recipe, home, other, buffer, seed)
-            km = distance_between(middle(home.places), middle(other.places)) / 1000
-            found = rates(other.high, scores[other.known])
-            rows.append(
-                {
-                    "region": other.name,
-                    "km": km,
-                    "model": recipe.name,
-                    "places": len(other.high),
-                    **found,
-                }
-            )
-            if recipe is recipes[0]:
-                places.append(scored(other, scores).with_columns(region=pl.lit(other.name)))
-    table = pl.DataFrame(rows).fill_nan(None).sort("km", maintain_order=True)
-    return {"transfer": table, "transfer_places": pl.concat(places)}
 
 
 def differences(

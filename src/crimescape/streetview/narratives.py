@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from crimescape.errors import InputError
+from crimescape.errors import InputError, listing
 from crimescape.sources.free_text import WordList
 from crimescape.streetview.sources.places import HIGH, LOWER
-from crimescape.streetview.sources.reviews import KINDS
+from crimescape.streetview.sources.rows import Rows
 from crimescape.streetview.sources.tracks import Track
 
+KINDS = ("violent", "property", "positive", "neutral")
 NEUTRAL, DISPUTED = "neutral", "disputed"
 LABEL_OF = {"violent": HIGH, "property": LOWER}
 
@@ -51,6 +52,26 @@ def places_from(sentences: pl.DataFrame) -> pl.DataFrame:
     kind = pl.coalesce("reviewed", "suggested")
     label = kind.replace_strict(LABEL_OF, default=None, return_dtype=pl.String)
     return sentences.select("lon", "lat", label=label).drop_nulls()
+
+
+def read_review(rows: Rows) -> pl.DataFrame:
+    """Columns `id` and `kind`: the correction, or else the suggestion that was left standing."""
+    sheet = pl.DataFrame(
+        {
+            "id": rows.text("^id$", needed="id").str.to_lowercase(),
+            "kind": rows.text("^correction$", needed="correction").fill_null(
+                rows.text("^suggested$", needed="suggested")
+            ),
+        }
+    ).with_columns(pl.col("kind").str.to_lowercase())
+    faults = {
+        f"the kind must be one of {listing(KINDS)}": ~pl.col("kind").is_in(KINDS).fill_null(False),
+        "an earlier row has the same id. Keep one of them": ~pl.col("id").is_first_distinct(),
+    }
+    for fault, test in faults.items():
+        if len(found := sheet.select(test & pl.col("id").is_not_null()).to_series().arg_true()):
+            raise InputError(f"{rows.where(found[0])}: {fault}.")
+    return sheet.drop_nulls("id")
 
 
 @dataclass(frozen=True)

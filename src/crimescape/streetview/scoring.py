@@ -6,7 +6,6 @@ from functools import cache, partial
 
 import numpy as np
 import polars as pl
-from scipy.spatial import cKDTree
 
 from crimescape.arrays import Bools, Floats
 from crimescape.errors import TooLittleDataError
@@ -15,11 +14,9 @@ from crimescape.learning.importance import Scorer
 from crimescape.learning.pool import in_parallel
 from crimescape.learning.roc import auc, has_both
 from crimescape.learning.splits import Fold, block_folds, random_folds
-from crimescape.streetview.auto import fit_auto
-from crimescape.streetview.context import context_features, covers_beyond_places
+from crimescape.streetview.auto import context_features, covers_beyond_places, fit_auto
 from crimescape.streetview.regions import Region
 from crimescape.streetview.representatives import represent
-from crimescape.streetview.sampling import in_metres
 
 AUTO = "auto"
 PAPER_MODELS = ("logistic", "svm", "forest", "naive-bayes")
@@ -163,19 +160,6 @@ def classify(
     return Classified(
         recipes, own[known], high, split, splits[split], tested[split], table, scores, scorer
     )
-
-
-def transfer(recipe: Recipe, home: Region, other: Region, buffer: float, seed: int) -> Floats:
-    """Scores for the other region's places with imagery, from those of home's clear of it."""
-    taught, asked = recipe.describe(home, other)
-    theirs = np.nan_to_num(in_metres(other.places, home.crs), nan=1e12)
-    clear = cKDTree(theirs).query(home.points[home.seen][home.known])[0] > buffer
-    if not has_both(home.high[clear]):
-        raise TooLittleDataError(
-            f"{other.name} overlaps {home.name}, which leaves too little to learn from. Name "
-            "another region with --transfer-to."
-        )
-    return fit(recipe.model, taught[home.known][clear], home.high[clear], seed)(asked)
 
 
 def rates(high: Bools, scores: Floats) -> dict[str, float]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,9 +14,6 @@ from crimescape.geo.projection import LON_LAT, project_shapes
 from crimescape.options import PathLike
 from crimescape.places.streets import Streets
 from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Page
-from crimescape.reporting.result import Result, run_record
-from crimescape.sources.shapes import Layer
 from crimescape.streetview import defaults
 from crimescape.streetview.labels import merged
 from crimescape.streetview.narratives import places_from
@@ -114,27 +110,3 @@ def base_map(points: Floats, crs: str, store: Store | None) -> BaseMap:
     fits = boundary is not None and (boundary & frame).area > max(boundary.area, frame.area) / 4
     area = StudyArea(boundary, derived=False) if fits else StudyArea(frame, derived=True)
     return BaseMap(crs, area, streets=None if store is None else stored_streets(store, crs))
-
-
-def point_layer(rows: pl.DataFrame) -> Layer:
-    return Layer(rows.drop("lon", "lat"), shapely.points(rows["lon", "lat"].to_numpy()), LON_LAT)
-
-
-def step_result(
-    command: str,
-    page: Page,
-    settings: dict[str, Any],
-    tables: dict[str, pl.DataFrame],
-    *,
-    seed: int = 0,
-    mapped: tuple[str, ...] = (),
-    **facts: Any,
-) -> Result:
-    """`mapped` names the tables that are also written as layers of points."""
-    run = run_record(f"streetview {command}", None, settings, seed, **facts)
-    return Result(page, run, tables, {name: point_layer(tables[name]) for name in mapped})
-
-
-def skipped_sentence(counts: dict[str, int], noun: str = "photos") -> list[str]:
-    said = ", ".join(f"{count:,} {reason}" for reason, count in sorted(counts.items()))
-    return [f"Skipped {noun}: {said}."] if counts else []

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+GOOGLE, PHOTOS = "google", "photos"
+
 
 class Photo(NamedTuple):
     """`heading` is the bearing of the picture's centre. `address` is its path or web address."""

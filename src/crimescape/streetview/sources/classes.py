@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +15,7 @@ from crimescape.arrays import Ints
 from crimescape.errors import InputError, listing
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.vocabulary import words
-from crimescape.streetview.sources.rows import Rows
+from crimescape.streetview.sources.rows import Rows, is_path, rows_of
 
 CLASSES = (
     *("road", "sidewalk", "building", "wall", "fence", "pole", "traffic_light", "traffic_sign"),
@@ -93,3 +95,15 @@ def map_for(labels: Sequence[str] | int) -> LabelMap:
         f"The model's {count} labels are not those of {listing(LABEL_COUNTS)}. Give --label-map "
         "a table of `label` and `class`."
     )
+
+
+def label_map_of(source: Any) -> LabelMap | None:
+    if source is None:
+        return None
+    if is_path(source) and not Path(source).is_file():
+        if str(source).lower() not in shipped_maps():
+            raise InputError(
+                f"--label-map {source} is neither a file nor one of {listing(shipped_maps())}."
+            )
+        return shipped_maps()[str(source).lower()]
+    return LabelMap.read(rows_of(source))

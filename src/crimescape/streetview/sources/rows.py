@@ -1,6 +1,9 @@
 """A small table whose columns are found by what their names mean."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,6 +11,7 @@ import polars as pl
 from crimescape.errors import InputError, listing
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.positions import PositionColumns, choose_position, read_positions
+from crimescape.sources.reading import read_table
 from crimescape.sources.tables import ROW, Table, as_text, clean_text
 from crimescape.sources.vocabulary import matches
 
@@ -70,3 +74,19 @@ class Rows:
             f"{self.name} needs columns named 'lon' and 'lat', with decimal degrees in them. It "
             f"has {listing(self.table.columns)}."
         )
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def named(source: Any) -> str | None:
+    """For `run.json`."""
+    return None if source is None else Path(source).name if is_path(source) else "data frame"
+
+
+def rows_of(source: Any) -> Rows:
+    """One file or data frame."""
+    if is_path(source) and not Path(source).is_file():
+        raise InputError(f"{source} is not a file. Check the path.")
+    return Rows.of(read_table(source))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,7 +16,7 @@ from crimescape.sources.dates import DateOrder, parse_clock, read_time_of_day
 from crimescape.sources.tables import as_text, table_from_frame
 from crimescape.sources.time_columns import TimeColumns, choose_time, find_clock
 from crimescape.sources.times import ORDERS, local_times, stamps_of
-from crimescape.streetview.sources.rows import Rows
+from crimescape.streetview.sources.rows import Rows, is_path, rows_of
 
 MOST_GPX_BYTES = 200 * 2**20
 DAY = 86_400
@@ -112,3 +113,8 @@ def _dated(rows: Rows, columns: TimeColumns, order: DateOrder) -> pl.Series:
     times = local_times(rows.cells, columns, stamps_of(rows.cells, columns, order), None)
     timed = pl.when(pl.col("precision") == "time").then(pl.col("time").dt.epoch("s"))
     return times.select(timed).to_series()
+
+
+def track_of(source: Any) -> Track:
+    is_gpx = is_path(source) and Path(source).suffix.lower() == ".gpx" and Path(source).is_file()
+    return read_track(gpx_rows(Path(source)) if is_gpx else rows_of(source))

@@ -20,17 +20,19 @@ from crimescape.reporting.page import Page, Section
 from crimescape.reporting.result import Result
 from crimescape.sources.shapes import Layer
 from crimescape.streetview import loading as regions, scoring
-from crimescape.streetview.context import covers_beyond_places
-from crimescape.streetview.inputs import require_spared
+from crimescape.streetview.auto import covers_beyond_places
 from crimescape.streetview.loading import Loaded
-from crimescape.streetview.overlays import SHOWN, stored_overlays
 from crimescape.streetview.regions import MOST_PLACES, Region
-from crimescape.streetview.report import classifying as report
-from crimescape.streetview.report.places import count_labels, coverage_sentence, coverage_warnings
+from crimescape.streetview.report import classify as report
+from crimescape.streetview.report.imagery import coverage_sentence, coverage_warnings
+from crimescape.streetview.report.label import count_labels
+from crimescape.streetview.report.results import require_spared, step_result
+from crimescape.streetview.report.segment import SHOWN, stored_overlays
 from crimescape.streetview.representatives import DEFAULT_K, REPRESENTATIVES
 from crimescape.streetview.sampling import in_degrees
 from crimescape.streetview.scoring import AUTO, PAPER_MODELS, Recipe
-from crimescape.streetview.survey import base_map, step_result
+from crimescape.streetview.survey import base_map
+from crimescape.streetview.transfer import other_regions, transfer_tables
 from crimescape.workspace.street_store import IMAGE
 
 
@@ -97,7 +99,7 @@ def classify_places(
         raise InputError(
             f"--k {k} is more than the {len(recipe.classes)} classes. Give a smaller one."
         )
-    others = regions.other_regions(transfer_to, region, recipe.classes, label_map)
+    others = other_regions(transfer_to, region, recipe.classes, label_map)
     squares = None if grid is None else _squares(region, grid)
     scoring.require_labels(region)
     blocks, block, buffer = scoring.spatial_folds(region, block, buffer, seed)
@@ -105,7 +107,7 @@ def classify_places(
     rows = regions.scored(region, found.scores)
     rows.insert_column(rows.get_column_index("score"), _fold_column(region, found.folds))
     cells = None if squares is None else _scored_grid(region, recipe, found.scorer(), squares)
-    transfers = regions.transfer_tables(found.recipes, region, found.rates, others, buffer, seed)
+    transfers = transfer_tables(found.recipes, region, found.rates, others, buffer, seed)
     means, difference = regions.differences(region, recipe.classes, found.features, seed)
     sections = [
         _map_section(loaded, rows, cells),

@@ -11,7 +11,6 @@ from typing import Any
 import polars as pl
 import xxhash
 
-from crimescape import phrases
 from crimescape.checks import one_of, require_between
 from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, TooLittleDataError
@@ -20,19 +19,22 @@ from crimescape.reporting.page import Page, Section
 from crimescape.reporting.result import Result
 from crimescape.sources.times import parse_date
 from crimescape.streetview import fetching, sampling
-from crimescape.streetview.inputs import is_path, named, rows_of, track_of
 from crimescape.streetview.regions import Region
-from crimescape.streetview.report import places as report
+from crimescape.streetview.report import label as report
+from crimescape.streetview.report.imagery import imagery_result
+from crimescape.streetview.report.results import skipped_sentence, step_result
 from crimescape.streetview.sources import google
+from crimescape.streetview.sources.catalogue import GOOGLE, PHOTOS
 from crimescape.streetview.sources.images import SUFFIXES
 from crimescape.streetview.sources.mapillary import Mapillary
 from crimescape.streetview.sources.panoramax import Panoramax
 from crimescape.streetview.sources.photos import photos_in, photos_listed, read_photos
-from crimescape.streetview.survey import Survey, skipped_sentence, step_result
-from crimescape.streetview.views import ALONG, choose_views, reach
+from crimescape.streetview.sources.rows import is_path, named, rows_of
+from crimescape.streetview.sources.tracks import track_of
+from crimescape.streetview.survey import Survey
+from crimescape.streetview.views import choose_views, reach
 from crimescape.workspace.street_store import IMAGE, POINTS, VIEWS
 
-GOOGLE, PHOTOS = "google", "photos"
 SERVICES: dict[str, type[Mapillary | Panoramax]] = {"mapillary": Mapillary, "panoramax": Panoramax}
 _TRIES = 3  # at a point whose best photos turn out to be unusable
 
@@ -181,14 +183,6 @@ def _listed(source: Any) -> tuple[str, pl.DataFrame]:
     return f"{PHOTOS} {path}", photos_listed(rows_of(source), path.parent)
 
 
-def google_cost(requests: int) -> str:
-    dollars = requests * google.DOLLARS_PER_1000 / 1000
-    return (
-        f"{phrases.counted(requests, 'paid request')} to Google, or about ${dollars:,.2f} at "
-        f"${google.DOLLARS_PER_1000:g} per 1,000"
-    )
-
-
 def fetch_imagery(
     *,
     workspace: PathLike = WORKSPACE,
@@ -260,58 +254,4 @@ def fetch_imagery(
         "side_only": side_only,
         **survey.sampling,
     }
-    return _coverage(survey, points, views, search.skipped, settings).save(out)
-
-
-def _coverage(
-    survey: Survey,
-    points: pl.DataFrame | None,
-    views: pl.DataFrame,
-    skipped: Counter[str],
-    settings: dict[str, Any],
-) -> Result:
-    radius = survey.sampling["radius"]
-    region = Region.of(survey.name, survey.places, views.select("lon", "lat"), radius)
-    places = survey.places.with_columns(images=region.image_counts)
-    along = int((views["side"] == ALONG).sum())
-    reached = (
-        "" if points is None else f" at {views['point'].n_unique():,} of {len(points):,} points"
-    )
-    lead = [
-        report.coverage_sentence(places, radius),
-        f"There are {phrases.counted(len(views), 'view')}{reached}: {len(views) - along:,} of a "
-        f"side, and {along:,} along the road.",
-        *skipped_sentence(skipped),
-    ]
-    if paid := views.filter(source=GOOGLE)[IMAGE].n_unique():
-        lead.append(f"Segmenting them all with a new model takes {google_cost(paid)}.")
-    figure = report.label_map(
-        survey.base_map,
-        survey.points,
-        places,
-        [report.dots(survey.base_map, region.spots, "Views")],
-    )
-    sections = [
-        Section("Coverage", [figure, report.coverage_table(places)]),
-        report.credits_section(views),
-    ]
-    subtitle = phrases.counted(views["photo"].n_unique(), "photo")
-    warnings = report.coverage_warnings(places)
-    page = Page("Street imagery", survey.name, subtitle, lead, sections, warnings=warnings)
-    tables = {"coverage": places, "credits": credits_of(views)}
-    return step_result(
-        "imagery", page, settings, tables, mapped=("coverage",), skipped=dict(skipped)
-    )
-
-
-def credits_of(views: pl.DataFrame) -> pl.DataFrame:
-    """Your own photos go by their file names, since a path can name a person."""
-    is_own = pl.col("source").str.starts_with(PHOTOS)
-    return views.select(
-        pl.when(is_own).then(pl.lit(PHOTOS)).otherwise("source").alias("source"),
-        pl.when(is_own)
-        .then(pl.col("photo").str.extract(r"([^/\\]*)$"))
-        .otherwise("photo")
-        .alias("photo"),
-        *("lon", "lat", "heading", "taken", "credit", "licence", "address"),
-    ).unique(maintain_order=True)
+    return imagery_result(survey, points, views, search.skipped, settings).save(out)

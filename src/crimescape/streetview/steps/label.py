@@ -12,25 +12,20 @@ from crimescape.checks import require_between
 from crimescape.defaults import SEED, WORKSPACE
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.options import PathLike, as_list
-from crimescape.reporting.page import Columns, Page, Section, Table
+from crimescape.reporting.page import Columns, Section, Table
 from crimescape.reporting.result import Result
 from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
 from crimescape.sources.reading import read_word_list
 from crimescape.streetview import defaults, labels
-from crimescape.streetview.inputs import named, require_spared, rows_of
 from crimescape.streetview.regions import system_for
-from crimescape.streetview.report import places as report
+from crimescape.streetview.report import label as report
+from crimescape.streetview.report.label import labels_result
+from crimescape.streetview.report.results import require_spared
 from crimescape.streetview.sampling import in_metres, roads_of
 from crimescape.streetview.sources.places import HIGH, LOWER, read_places
-from crimescape.streetview.survey import (
-    LABEL_SCHEMA,
-    RIDES,
-    Survey,
-    boundary_in,
-    every_label,
-    step_result,
-)
+from crimescape.streetview.sources.rows import named, rows_of
+from crimescape.streetview.survey import LABEL_SCHEMA, RIDES, Survey, boundary_in, every_label
 from crimescape.workspace.population import read_population
 from crimescape.workspace.store import Store
 from crimescape.workspace.street_store import LABELS, SENTENCES, SHARES, StreetStore
@@ -40,31 +35,6 @@ from crimescape.workspace.zones import zone_of
 RANDOM = "random"
 MOST_DRAWN = 10_000
 _KINDS = ("violent", "property")
-
-
-def labels_result(
-    command: str,
-    files: StreetStore,
-    lead: Sequence[str],
-    settings: dict[str, Any],
-    *,
-    sections: Sequence[Section] = (),
-    tables: dict[str, pl.DataFrame] | None = None,
-    seed: int = SEED,
-    **facts: Any,
-) -> Result:
-    """A step's own findings, and then all the labels that the workspace now has."""
-    survey = Survey(files)
-    places = survey.given.drop("away")
-    if len(places):
-        places = survey.places
-        figure = report.label_map(survey.base_map, survey.points, places)
-        sections = [*sections, Section("The places", [figure, report.origins_table(places)])]
-    page = Page("Street-view labels", survey.name, report.count_labels(places), lead, sections)
-    every = {"labels": places, **(tables or {})}
-    return step_result(
-        f"label {command}", page, settings, every, seed=seed, mapped=("labels",), **facts
-    )
 
 
 def _keep(files: StreetStore, origin: str, places: pl.DataFrame) -> None:

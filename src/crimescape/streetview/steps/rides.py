@@ -16,12 +16,18 @@ from crimescape.reporting.files import TABLE_SUFFIXES, write_table
 from crimescape.reporting.page import Section, Table, Text
 from crimescape.reporting.result import Result, check_folder
 from crimescape.sources.reading import read_word_list
-from crimescape.streetview.inputs import named, rows_of, track_of
-from crimescape.streetview.narratives import DISPUTED, Agreement, locate_sentences
+from crimescape.streetview.narratives import (
+    DISPUTED,
+    KINDS,
+    Agreement,
+    locate_sentences,
+    read_review,
+)
 from crimescape.streetview.regions import system_for
-from crimescape.streetview.sources.reviews import KINDS, read_review
+from crimescape.streetview.report.label import labels_result
+from crimescape.streetview.sources.rows import named, rows_of
+from crimescape.streetview.sources.tracks import track_of
 from crimescape.streetview.sources.transcripts import read_transcript
-from crimescape.streetview.steps.label import labels_result
 from crimescape.streetview.survey import every_label
 from crimescape.workspace.store import Store
 from crimescape.workspace.street_store import LABELS, SENTENCES, StreetStore

@@ -8,7 +8,7 @@ from crimescape.defaults import MODEL, SEED, WORKSPACE
 from crimescape.errors import InputError
 from crimescape.options import PathLike, as_list
 from crimescape.reporting.result import Result, check_folder
-from crimescape.streetview.inputs import require_spared
+from crimescape.streetview.report.results import require_spared
 from crimescape.streetview.sources.places import HIGH, LOWER
 from crimescape.streetview.steps import label as labelling
 from crimescape.streetview.steps.classify import check_blocks, check_model, classify_places

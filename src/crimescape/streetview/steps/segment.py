@@ -13,18 +13,23 @@ from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.options import PathLike
 from crimescape.progress import busy
-from crimescape.reporting.charts import ranked_bars
-from crimescape.reporting.page import Page, Section
+from crimescape.reporting.page import Page
 from crimescape.reporting.result import Result
 from crimescape.streetview import defaults
-from crimescape.streetview.inputs import is_path, label_map_of, named, rows_of
-from crimescape.streetview.overlays import SHOWN, shares_ledger, stored_overlays
-from crimescape.streetview.sources.classes import CLASSES
+from crimescape.streetview.report.imagery import credits_of, google_cost
+from crimescape.streetview.report.results import skipped_sentence, step_result
+from crimescape.streetview.report.segment import (
+    SHOWN,
+    means_section,
+    shares_ledger,
+    stored_overlays,
+)
+from crimescape.streetview.sources.catalogue import GOOGLE
+from crimescape.streetview.sources.classes import CLASSES, label_map_of
 from crimescape.streetview.sources.google import Google
 from crimescape.streetview.sources.images import MISSING
+from crimescape.streetview.sources.rows import is_path, named, rows_of
 from crimescape.streetview.sources.shares import read_shares
-from crimescape.streetview.steps.imagery import GOOGLE, credits_of, google_cost
-from crimescape.streetview.survey import skipped_sentence, step_result
 from crimescape.streetview.vision import batches, runners
 from crimescape.streetview.vision.engine import Engine
 from crimescape.streetview.vision.libraries import require_extra
@@ -126,7 +131,7 @@ def segment_imagery(
     ]
     sample = shares[IMAGE].gather_every(max(len(shares) // SHOWN, 1)).head(SHOWN)
     sections = [
-        _means_section(shares),
+        means_section(shares),
         *stored_overlays(files, model.key, dict.fromkeys(sample, "View")),
     ]
     warnings = list(filter(None, [licence_note(model.name)]))
@@ -174,15 +179,6 @@ def _collected(views: pl.DataFrame, ledger: Ledger) -> tuple[pl.DataFrame, Count
     return pl.DataFrame(rows, schema, orient="row"), skipped
 
 
-def _means_section(shares: pl.DataFrame) -> Section:
-    means = shares.drop(IMAGE, "lon", "lat", strict=False).mean().unpivot()
-    top = means.filter(pl.col("value") > 0).sort("value", descending=True).head(len(CLASSES))
-    figure = ranked_bars(
-        top["variable"], 100 * top["value"], "Mean share of each class", "% of pixels"
-    )
-    return Section("Mean shares", [figure])
-
-
 def import_shares(
     shares: Any,
     *,
@@ -210,7 +206,7 @@ def import_shares(
         files.store.folder.resolve().name,
         str(named(shares)),
         lead,
-        [_means_section(found)],
+        [means_section(found)],
     )
     settings = {"shares": named(shares), "label_map": named(label_map)}
     return step_result("import-shares", page, settings, {}).save(out)

@@ -11,12 +11,14 @@ from crimescape.reporting.page import Page
 from crimescape.reporting.result import VERSION, Result, check_folder
 from crimescape.streetview import loading as regions, scoring
 from crimescape.streetview.experiments import ALL, run_study
-from crimescape.streetview.report.classifying import RATE_COLUMNS, transfer_sections
-from crimescape.streetview.report.places import count_labels, coverage_sentence, coverage_warnings
+from crimescape.streetview.report.classify import RATE_COLUMNS, transfer_sections
+from crimescape.streetview.report.imagery import coverage_sentence, coverage_warnings
+from crimescape.streetview.report.label import count_labels
+from crimescape.streetview.report.results import step_result
 from crimescape.streetview.report.study import study_lead, study_sections
 from crimescape.streetview.scoring import AUTO, Recipe
 from crimescape.streetview.steps.classify import check_blocks
-from crimescape.streetview.survey import step_result
+from crimescape.streetview.transfer import other_regions, transfer_tables
 
 
 def study_streetview(
@@ -42,7 +44,7 @@ def study_streetview(
         workspace, places, shares, radius=radius, label_map=label_map, crs=crs
     )
     region = loaded.region
-    others = regions.other_regions(transfer_to, region, region.classes, label_map)
+    others = other_regions(transfer_to, region, region.classes, label_map)
     scoring.require_labels(region)
     folds, block, buffer = scoring.spatial_folds(region, block, buffer, seed)
     progress = None if out is None else check_folder(out) / ".progress"
@@ -52,9 +54,7 @@ def study_streetview(
     own = results.filter(
         (pl.col("model") == AUTO) | (pl.col("representative") == "mean"), classes=ALL
     ).select(pl.col("model").replace("forest", automatic.baseline.name), "split", *RATE_COLUMNS)
-    transfers = regions.transfer_tables(
-        [automatic, automatic.baseline], region, own, others, buffer, seed
-    )
+    transfers = transfer_tables([automatic, automatic.baseline], region, own, others, buffer, seed)
     transfers.pop("transfer_places", None)
     features = automatic.baseline.describe(region)[0][region.known]
     means, difference = regions.differences(region, region.classes, features, seed)

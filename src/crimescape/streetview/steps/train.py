@@ -16,12 +16,11 @@ from crimescape.reporting.files import replacing
 from crimescape.reporting.page import Columns, Page, Section, Table
 from crimescape.reporting.result import Result, check_folder
 from crimescape.streetview import defaults
-from crimescape.streetview.inputs import label_map_of, named
-from crimescape.streetview.overlays import SHOWN
-from crimescape.streetview.report.overlays import SIZE, Overlay, overlay_sections
-from crimescape.streetview.sources.classes import LABEL_COUNTS
+from crimescape.streetview.report.results import skipped_sentence, step_result
+from crimescape.streetview.report.segment import SHOWN, SIZE, Overlay, overlay_sections
+from crimescape.streetview.sources.classes import LABEL_COUNTS, label_map_of
+from crimescape.streetview.sources.rows import named
 from crimescape.streetview.steps.segment import DEVICES
-from crimescape.streetview.survey import skipped_sentence, step_result
 from crimescape.streetview.vision import runners
 from crimescape.streetview.vision.engine import Engine
 from crimescape.streetview.vision.examples import Example, find_examples

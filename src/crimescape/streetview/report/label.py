@@ -1,8 +1,8 @@
-"""Maps of labelled places and of their imagery."""
+"""Labelled places in counts and maps."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-import numpy as np
 import polars as pl
 import shapely
 
@@ -10,13 +10,16 @@ from crimescape import phrases
 from crimescape.arrays import Floats
 from crimescape.reporting.charts import ACCENT, Trace, plain
 from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Figure, Section, Table, Text
+from crimescape.reporting.page import Figure, Page, Section, Table
+from crimescape.reporting.result import Result
+from crimescape.streetview.report.results import step_result
 from crimescape.streetview.sources.places import HIGH, LOWER, UNKNOWN
+from crimescape.streetview.survey import Survey
+from crimescape.workspace.street_store import StreetStore
 
 UNLABELLED = "unlabelled"
 COLOURS = {HIGH: "#d55e00", LOWER: ACCENT, UNLABELLED: "#009e73", UNKNOWN: "#8c8c8c"}
 MOST_DOTS = 20_000
-UNEVEN_COVERAGE = 0.15
 
 
 def marker(kind: str, symbol: str = "circle", size: int = 9) -> dict[str, object]:
@@ -87,56 +90,26 @@ def origins_table(places: pl.DataFrame) -> Table:
     return Table.of(counts.sort("origin"), {"origin": ("From", ""), **columns})
 
 
-def coverage_by_label(places: pl.DataFrame) -> pl.DataFrame:
-    images = pl.col("images")
-    return (
-        places.group_by(pl.col("label").fill_null(UNLABELLED))
-        .agg(
-            places=pl.len(), covered=(images > 0).mean(), images=images.filter(images > 0).median()
-        )
-        .sort("label")
+def labels_result(
+    command: str,
+    files: StreetStore,
+    lead: Sequence[str],
+    settings: dict[str, Any],
+    *,
+    sections: Sequence[Section] = (),
+    tables: dict[str, pl.DataFrame] | None = None,
+    seed: int = 0,
+    **facts: Any,
+) -> Result:
+    """A step's own findings, and then all the labels that the workspace now has."""
+    survey = Survey(files)
+    places = survey.given.drop("away")
+    if len(places):
+        places = survey.places
+        figure = label_map(survey.base_map, survey.points, places)
+        sections = [*sections, Section("The places", [figure, origins_table(places)])]
+    page = Page("Street-view labels", survey.name, count_labels(places), lead, sections)
+    every = {"labels": places, **(tables or {})}
+    return step_result(
+        f"label {command}", page, settings, every, seed=seed, mapped=("labels",), **facts
     )
-
-
-def coverage_sentence(places: pl.DataFrame, radius: float) -> str:
-    seen = int((places["images"] > 0).sum())
-    others = len(places) - seen
-    return (
-        f"{seen:,} of {phrases.counted(len(places), 'place')} have imagery within {radius:g} m."
-        + (
-            f" The other {others:,} {'is' if others == 1 else 'are'} unknown, not lower."
-            if others
-            else ""
-        )
-    )
-
-
-def coverage_warnings(places: pl.DataFrame) -> list[str]:
-    covered = dict(coverage_by_label(places)["label", "covered"].rows())
-    if not abs(covered.get(HIGH, np.nan) - covered.get(LOWER, np.nan)) > UNEVEN_COVERAGE:
-        return []
-    return [
-        f"Imagery covers {covered[HIGH]:.0%} of the high places and {covered[LOWER]:.0%} of the "
-        "lower ones, so those that can be scored may not stand for the rest."
-    ]
-
-
-def coverage_table(places: pl.DataFrame) -> Table:
-    columns = {
-        "label": ("Label", ""),
-        "places": ("Places", ",d"),
-        "covered": ("With imagery", ".0%"),
-        "images": ("Images at such a place (median)", ",.0f"),
-    }
-    return Table.of(coverage_by_label(places), columns)
-
-
-def credits_section(views: pl.DataFrame) -> Section:
-    counts = (
-        views.group_by(pl.col("credit").fill_null("Not recorded"), "licence")
-        .agg(photos=pl.col("photo").n_unique())
-        .sort("photos", "credit", "licence", descending=[True, False, False])
-    )
-    columns = {"credit": ("Credit", ""), "licence": ("Licence", ""), "photos": ("Photos", ",d")}
-    note = Text("credits.csv has each photo's credit and licence.", quiet=True)
-    return Section("Credits", [Table.of(counts.head(15), columns), note])

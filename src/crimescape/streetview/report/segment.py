@@ -1,18 +1,23 @@
-"""Photos with their classes painted over them."""
+"""Mean class shares, and photos with their classes painted over them."""
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from PIL import Image, ImageColor
 
-from crimescape.reporting.charts import FONT
+from crimescape.reporting.charts import FONT, ranked_bars
 from crimescape.reporting.page import Figure, Gallery, Section, Text
 from crimescape.streetview.sources.classes import CLASSES, NO_CLASS
+from crimescape.streetview.sources.images import BadImageError
+from crimescape.streetview.vision.pictures import pictures_of
+from crimescape.workspace.street_store import IMAGE, VIEWS, StreetStore
 
-SIZE = (384, 288)
+SHOWN, SIZE = 6, (384, 288)
 _GROUPS = {
     "road": ("#7b5aa6", ["road"]),
     "sidewalk": ("#f08bd0", ["sidewalk"]),
@@ -75,3 +80,38 @@ def overlay_sections(overlays: Sequence[Overlay]) -> list[Section]:
     figures = {f"{n}. {each.caption}": _figure(each) for n, each in enumerate(overlays, 1)}
     note = "People that the model found are painted out. Look before you share this page."
     return [Section("What the model sees", [Gallery(figures), _legend(), Text(note, quiet=True)])]
+
+
+def shares_ledger(key: str) -> str:
+    return f"shares {key}"
+
+
+def stored_overlays(
+    files: StreetStore, key: str | None, captions: Mapping[str, str]
+) -> list[Section]:
+    """For the named images that are still on disk, with their credit. Google's never are."""
+    if key is None or (views := files.read(VIEWS)) is None:
+        return []
+    overlays = []
+    with files.ledger(shares_ledger(key)) as ledger:
+        for image, caption in captions.items():
+            mask = (ledger.get(image) or {}).get("mask", "")
+            rows = views.filter(**{IMAGE: image}).drop_nulls("path").head(1)
+            for path, turn, *credit in (
+                rows["path", "turn", "credit", "licence"].rows() if mask else ()
+            ):
+                with suppress(BadImageError):
+                    (picture,) = pictures_of(files.folder / path, [turn], SIZE)
+                    classes = Image.open(io.BytesIO(base64.b64decode(mask)))
+                    said = f" ({', '.join(filter(None, credit))})" if any(credit) else ""
+                    overlays.append(Overlay(caption + said, picture, classes))
+    return overlay_sections(overlays)
+
+
+def means_section(shares: pl.DataFrame) -> Section:
+    means = shares.drop(IMAGE, "lon", "lat", strict=False).mean().unpivot()
+    top = means.filter(pl.col("value") > 0).sort("value", descending=True).head(len(CLASSES))
+    figure = ranked_bars(
+        top["variable"], 100 * top["value"], "Mean share of each class", "% of pixels"
+    )
+    return Section("Mean shares", [figure])

@@ -5,14 +5,18 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 import shapely
+from sklearn.decomposition import PCA
+from sklearn.manifold import TSNE
+from sklearn.preprocessing import StandardScaler
 
 from crimescape import phrases
 from crimescape.arrays import Bools, Floats
+from crimescape.learning.pool import repeatable
 from crimescape.learning.roc import delong, roc_curve
 from crimescape.reporting.charts import HEAT, PALETTE, Trace, bars, chart, plain, roc_chart, values
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Block, Columns, Figure, Gallery, Section, Table, Text
-from crimescape.streetview.report.places import COLOURS, marker, place_traces
+from crimescape.streetview.report.label import COLOURS, marker, place_traces
 from crimescape.streetview.scoring import Classified
 from crimescape.streetview.sources.places import HIGH, LOWER, UNKNOWN
 
@@ -26,6 +30,7 @@ RATES_NOTE = (
     "LL are the same for lower places. A score of 0.5 or more is called high."
 )
 CLASSES_SHOWN = 12
+MOST_EMBEDDED = 400
 _MARKERS = {
     "high, called high": marker(HIGH),
     "high, called lower": marker(HIGH, "circle-open"),
@@ -109,6 +114,18 @@ def quality_section(found: Classified) -> Section:
         "How good are the scores?",
         [table, Text(note, quiet=True), roc_chart(curves, "ROC curve of each model")],
     )
+
+
+def embeddings(features: Floats, high: Bools, seed: int) -> tuple[dict[str, Floats], Bools]:
+    """PCA and t-SNE of a sample of the places, and that sample's labels. Neither sees a label."""
+    rows = np.sort(np.random.default_rng(seed).permutation(len(high))[:MOST_EMBEDDED])
+    if np.count_nonzero(np.ptp(features[rows], axis=0) > 1e-9) < 2:
+        return {}, high[rows]
+    inputs = StandardScaler().fit_transform(features[rows])
+    neighbours = TSNE(perplexity=min(30, (len(rows) - 1) / 3), max_iter=400, random_state=seed)
+    with repeatable():
+        flat = PCA(2, svd_solver="full").fit_transform(inputs)
+        return {"PCA": flat, "t-SNE": neighbours.fit_transform(inputs)}, high[rows]
 
 
 def _scatter(points: Floats, high: Bools, name: str) -> Figure:
