@@ -14,6 +14,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 import crimescape
 from crimescape.streetview import experiments as study, representatives, scoring
 from crimescape.streetview.auto import context_features, covers_beyond_places
+from crimescape.streetview.options import PAPER_MODELS, HoldingOut
 from crimescape.streetview.regions import Region
 
 
@@ -61,10 +62,10 @@ def test_rates_are_scikit_learn_s(seed):
 
 def test_no_image_is_shared_between_a_fold_and_its_training(town):
     region = region_of(town())
-    folds, _, _ = scoring.spatial_folds(region, None, None, 0)
+    folds = scoring.spatial_folds(region, HoldingOut()).folds
     for fold in folds:
         train, test = (
-            {i for place in rows for i in region.images_of(region.seen[place])}
+            {i for place in rows for i in region.images_of(region.covered[place])}
             for rows in (fold.train, fold.test)
         )
         assert train.isdisjoint(test)
@@ -135,7 +136,7 @@ def test_the_command_needs_no_workspace_and_no_extra(town, located, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"places.csv", "shares.csv", "out"}
 
 
-@pytest.mark.parametrize("model", scoring.PAPER_MODELS)
+@pytest.mark.parametrize("model", PAPER_MODELS)
 def test_each_of_the_paper_s_models_learns_from_a_subset(model, town, few_trees):
     result = crimescape.classify_places(
         **vars(town()), model=model, classes="Building, sky", split="random"
@@ -167,13 +168,16 @@ def test_other_regions_and_a_grid_are_scored(town, few_trees, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"representative": "svd"}, "give --model"),
-        ({"model": "svm", "k": 2}, "--k goes with"),
+        ({"representative": "svd"}, "give model="),
+        ({"model": "svm", "k": 2}, "k= goes with"),
         ({"model": "svm", "representative": "svd", "k": 12}, "more than the 11 classes"),
         ({"classes": "road,moon"}, "lack 'moon'"),
-        ({"buffer": 9000}, "smaller --block, --buffer"),
+        ({"buffer": 9000}, "smaller block=, buffer="),
         ({"radius": 10}, "learning needs 3 of each"),
         ({"transfer_to": "nowhere"}, "must be a workspace"),
+        ({"transfer_to": [3.5, None]}, "transfer_to= takes a path"),
+        ({"model": "tree"}, "Choose from .auto., .logistic."),
+        ({"grid": "500"}, "grid= takes a number"),
     ],
 )
 def test_mistakes_name_their_fix(options, message, town):
@@ -184,7 +188,7 @@ def test_mistakes_name_their_fix(options, message, town):
 def test_results_do_not_replace_the_file_of_places(town, write, tmp_path):
     given = town()
     path = write(text := given.places.write_csv(), "places.csv")
-    with pytest.raises(crimescape.InputError, match="another --out"):
+    with pytest.raises(crimescape.InputError, match="another out="):
         crimescape.classify_places(places=path, shares=given.shares, out=tmp_path)
     assert path.read_text() == text
 
@@ -197,7 +201,7 @@ def test_the_study_has_the_paper_s_comparisons_and_resumes(
     assert {"exact", "mean", "median", "pca", "svd, k = 1", "svd, k = 11"} <= set(
         found["representative"]
     )
-    assert set(found["model"]) == {"auto", *scoring.PAPER_MODELS}
+    assert set(found["model"]) == {"auto", *PAPER_MODELS}
     auc = dict(
         found.filter(model="naive-bayes", representative="mean", split="random")[
             "classes", "auc"
@@ -206,3 +210,17 @@ def test_the_study_has_the_paper_s_comparisons_and_resumes(
     assert auc["six without building"] < auc["the paper's six"]
     monkeypatch.setattr(study, "fold_scores", pytest.fail)
     assert crimescape.study_streetview(**options)["comparisons"].equals(found)
+
+
+def test_frames_give_the_same_tables_as_a_workspace(town, few_trees, workspace):
+    given, model = town(places=40), "naive_bayes"
+    from_frames = crimescape.classify_places(
+        given.places.sort("label", maintain_order=True).to_pandas(),
+        shares=given.shares,
+        model=model,
+    )
+    assert not workspace.exists()
+    crimescape.add_places(given.places, workspace=workspace)
+    crimescape.import_shares(given.shares, workspace=workspace)
+    stored = crimescape.classify_places(workspace=workspace, model=model)
+    assert all(from_frames[name].equals(stored[name]) for name in ("places", "scores", "classes"))

@@ -307,16 +307,16 @@ def test_google_needs_permission_shows_its_cost_and_keeps_no_picture(
     street, google, by_colour, caplog, capsys, stored_bytes
 ):
     caplog.set_level(logging.INFO)
-    with pytest.raises(crimescape.InputError, match="--google-permission"):
+    with pytest.raises(crimescape.InputError, match="google_permission=True"):
         crimescape.fetch_imagery(workspace=street, source="google")
     assert google.requests == []
     allowed = {"workspace": street, "google_permission": True, "out": street / "out"}
     assert "10 paid requests to Google, or about $0.07" in repr(
         crimescape.fetch_imagery(source="google", **allowed)
     )
-    with pytest.raises(crimescape.InputError, match=r"10 paid requests.*--max-requests"):
+    with pytest.raises(crimescape.InputError, match=r"10 paid requests.*max_requests="):
         crimescape.segment_imagery(**allowed, **by_colour)
-    with pytest.raises(crimescape.InputError, match="--google-permission"):
+    with pytest.raises(crimescape.InputError, match="google_permission=True"):
         crimescape.segment_imagery(workspace=street, max_requests=4, **by_colour)
     assert google.bought() == []
 

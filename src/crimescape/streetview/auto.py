@@ -1,4 +1,4 @@
-"""The features of `auto`: a place's shares and their spread, at several distances."""
+"""The `auto` model: a place's shares at several distances, and the mean of three learners."""
 
 import numpy as np
 from scipy import sparse
@@ -14,8 +14,14 @@ from crimescape.arrays import Bools, Floats
 from crimescape.learning.importance import Scorer
 from crimescape.streetview.regions import Region
 
-SCALES = (0.5, 1, 2.5, 5, 10)  # times the radius: 100 m to 2 km
-SPREAD_SCALES = (1, 2.5)
+SCALES = (0.5, 1, 2.5, 5, 10)  # times the radius: from the street (100 m) to the district (2 km)
+SPREAD_SCALES = (1, 2.5)  # those at which the spread of the shares is a feature too
+FARTHEST = 4.0  # standard deviations; a rare class can otherwise outweigh all the rest
+# There are about as many features as places, so each learner is held back from fitting noise.
+LOGISTIC_C = 0.03  # the inverse of the penalty
+KERNEL_GAMMA = 0.7  # over the number of features; smoother than scikit-learn's 1
+TREES, FEATURES_PER_SPLIT, SMALLEST_LEAF = 100, 0.2, 2
+MOST_FOR_KERNEL = 3000  # rows; the SVM's cost grows with their square
 _CELLS_IN_A_RADIUS = 8
 _PLACES_AT_ONCE = 2000
 
@@ -45,20 +51,22 @@ def covers_beyond_places(region: Region) -> bool:
     If it was fetched only around them, its amount further out would show how the labelled places
     cluster, and nothing about the streets.
     """
-    metres, _ = cKDTree(region.points).query(region.spots[:: len(region.spots) // 20_000 + 1])
+    metres, _ = cKDTree(region.points).query(
+        region.image_points[:: len(region.image_points) // 20_000 + 1]
+    )
     return bool(np.mean(metres > 1.25 * region.radius) > 0.1)
 
 
 def context_features(region: Region, classes: list[str], *, wide_counts: bool) -> Floats:
     """A row for each place that has imagery. Square roots even out rare and common classes."""
-    shares, points = region.shares(classes), region.points[region.seen]
+    shares, points = region.shares(classes), region.points[region.covered]
     values = np.column_stack([np.ones(len(shares)), shares, np.sqrt(shares)])
-    own = _sums_within(points, region.spots, values, region.radius * (1 + 1e-9))
+    own = _sums_within(points, region.image_points, values, region.radius * (1 + 1e-9))
     density = np.column_stack([np.ones(len(points)), np.log(own[:, 0])])
     columns = []
     for scale in SCALES:
         radius = scale * region.radius
-        spots, each = region.spots, values
+        spots, each = region.image_points, values
         if scale > 1:
             spots, each = _pooled(spots, each, radius / _CELLS_IN_A_RADIUS)
         sums = own if scale == 1 else _sums_within(points, spots, each, radius)
@@ -75,15 +83,6 @@ def context_features(region: Region, classes: list[str], *, wide_counts: bool) -
     return np.hstack(columns)
 
 
-TREES = 100
-
-
-FARTHEST = 4.0  # standard deviations; a rare class can otherwise outweigh all the rest
-
-
-MOST_FOR_KERNEL = 3000  # rows; its cost grows with their square
-
-
 def fit_auto(features: Floats, labels: Bools, seed: int) -> Scorer:
     """Both labels weigh the same, so that scores from folds with different mixes compare."""
     scaler = StandardScaler().fit(features)
@@ -92,20 +91,21 @@ def fit_auto(features: Floats, labels: Bools, seed: int) -> Scorer:
         return np.asarray(scaler.transform(rows).clip(-FARTHEST, FARTHEST))
 
     inputs, weight = scaled(features), compute_sample_weight("balanced", labels)
-    line = LogisticRegression(C=0.03, max_iter=300).fit(inputs, labels, weight)
-    trees = ExtraTreesRegressor(TREES, max_features=0.2, min_samples_leaf=2, random_state=seed)
+    logistic = LogisticRegression(C=LOGISTIC_C, max_iter=300).fit(inputs, labels, weight)
+    trees = ExtraTreesRegressor(
+        TREES, max_features=FEATURES_PER_SPLIT, min_samples_leaf=SMALLEST_LEAF, random_state=seed
+    )
     trees.fit(inputs, labels, weight)
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     some = np.concatenate(
         [shuffled[labels[shuffled] == side][: MOST_FOR_KERNEL // 2] for side in (0, 1)]
     )
-    curve = SVC(gamma=0.7 / inputs.shape[1], class_weight="balanced").fit(
-        inputs[some], labels[some]
-    )
+    svm = SVC(gamma=KERNEL_GAMMA / inputs.shape[1], class_weight="balanced")
+    svm.fit(inputs[some], labels[some])
 
     def score(rows: Floats) -> Floats:
         rows = scaled(rows)
-        smooth = line.predict_proba(rows)[:, 1] + expit(2 * curve.decision_function(rows))
+        smooth = logistic.predict_proba(rows)[:, 1] + expit(2 * svm.decision_function(rows))
         return np.asarray((smooth + trees.predict(rows)) / 3)
 
     return score

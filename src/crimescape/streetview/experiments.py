@@ -9,17 +9,9 @@ import polars as pl
 from crimescape.arrays import Bools, Floats
 from crimescape.learning.pool import Arrays, resumably
 from crimescape.learning.splits import Fold
+from crimescape.streetview.options import AUTO, DEFAULT_K, PAPER_MODELS
 from crimescape.streetview.regions import Region
-from crimescape.streetview.representatives import DEFAULT_K
-from crimescape.streetview.scoring import (
-    AUTO,
-    PAPER_MODELS,
-    Recipe,
-    both_splits,
-    fold_scores,
-    gathered,
-    rates,
-)
+from crimescape.streetview.scoring import ModelSpec, both_splits, fold_scores, in_row_order, rates
 from crimescape.streetview.sources.classes import SIX
 
 RANKS = (1, 2, 3, 5, 10, 19)
@@ -27,7 +19,7 @@ ALL = "all"
 
 
 @dataclass(frozen=True)
-class Trial:
+class Experiment:
     model: str
     features: Floats
     labels: Bools
@@ -35,13 +27,18 @@ class Trial:
     seed: int
 
 
-def run_trial(trial: Trial) -> Arrays:
+def run_experiment(experiment: Experiment) -> Arrays:
     return {
-        name: gathered(
+        name: in_row_order(
             folds,
-            [fold_scores(trial.model, trial.features, trial.labels, f, trial.seed) for f in folds],
+            [
+                fold_scores(
+                    experiment.model, experiment.features, experiment.labels, f, experiment.seed
+                )
+                for f in folds
+            ],
         )
-        for name, folds in trial.splits.items()
+        for name, folds in experiment.splits.items()
     }
 
 
@@ -55,20 +52,20 @@ def class_sets(classes: list[str]) -> dict[str, list[str]]:
     return sets
 
 
-def _descriptions(classes: list[str]) -> list[tuple[str, str, Recipe]]:
-    """The names of the set of classes and of the representative, and the recipe, of each row."""
-    plain = Recipe("forest", classes)
+def _descriptions(classes: list[str]) -> list[tuple[str, str, ModelSpec]]:
+    """The names of the set of classes and of the representative, and the spec, of each row."""
+    plain = ModelSpec("forest", classes)
     names = ("exact", "mean", "median", "median-cosine", "pca")
     ranks = sorted({min(k, len(classes)) for k in RANKS})
     return [
         *((ALL, n, replace(plain, representative=n, k=DEFAULT_K.get(n, 1))) for n in names),
         *((ALL, f"svd, k = {k}", replace(plain, representative="svd", k=k)) for k in ranks),
         *(
-            (name, "mean", Recipe("forest", some))
+            (name, "mean", ModelSpec("forest", some))
             for name, some in class_sets(classes).items()
             if name != ALL
         ),
-        (ALL, "spread and context", Recipe(AUTO, classes)),
+        (ALL, "spread and context", ModelSpec(AUTO, classes)),
     ]
 
 
@@ -78,13 +75,13 @@ def run_study(
     """`rates` by `classes`, `representative`, `model` and `split`."""
     labels = region.high
     splits = both_splits(blocks, len(labels), seed)
-    names, trials = [], []
-    for classes, representative, recipe in _descriptions(region.classes):
-        (features,) = recipe.describe(region)
-        for model in [AUTO] if recipe.model == AUTO else PAPER_MODELS:
+    names, experiments = [], []
+    for classes, representative, spec in _descriptions(region.classes):
+        (features,) = spec.features(region)
+        for model in [AUTO] if spec.model == AUTO else PAPER_MODELS:
             names.append({"classes": classes, "representative": representative, "model": model})
-            trials.append(Trial(model, features[region.known], labels, splits, seed))
-    done = resumably(run_trial, trials, "Comparing", progress, version)
+            experiments.append(Experiment(model, features[region.labelled], labels, splits, seed))
+    done = resumably(run_experiment, experiments, "Comparing", progress, version)
     return pl.DataFrame(
         {**name, "split": split, **rates(labels, scores[split])}
         for name, scores in zip(names, done, strict=True)

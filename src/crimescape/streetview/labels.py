@@ -11,6 +11,7 @@ from scipy.spatial import cKDTree
 from crimescape.arrays import Floats, Ints
 from crimescape.errors import TooLittleDataError
 from crimescape.sources.free_text import WordList
+from crimescape.streetview.options import IncidentLabelOptions
 from crimescape.streetview.sampling import in_degrees, in_metres, spaced_out
 from crimescape.streetview.sources.places import HIGH, LOWER
 
@@ -43,7 +44,7 @@ def labelled(points: Floats, label: str, crs: str) -> pl.DataFrame:
 
 
 def incident_places(
-    incidents: pl.DataFrame, crs: str, *, count: int, radius: float, away: float, seed: int
+    incidents: pl.DataFrame, crs: str, radius: float, options: IncidentLabelOptions
 ) -> pl.DataFrame:
     """From rows of `x`, `y` and counts of `violent` and `property`, up to `count` of each label.
 
@@ -56,7 +57,7 @@ def incident_places(
         # A site's centre, since the position of a lone incident must not outlast its erasure.
         .with_columns(x=(pl.col("column") + 0.5) * SITE, y=(pl.col("row") + 0.5) * SITE)
         .sort("column", "row")
-        .sample(fraction=1, shuffle=True, seed=seed)
+        .sample(fraction=1, shuffle=True, seed=options.seed)
     )
     points, own = sites["x", "y"].to_numpy(), sites["violent"].to_numpy()
     tree = cKDTree(points)
@@ -69,16 +70,18 @@ def incident_places(
             "No site has more violent incidents around it than most. Check --violent, and that "
             "those incidents have positions."
         )
-    high = points[worst[spaced_out(points[worst], radius, count)]]
+    high = points[worst[spaced_out(points[worst], radius, options.count)]]
     calm = points[(around <= np.median(around)) & (own == 0)]
-    calm = calm[cKDTree(high).query(calm)[0] >= away]
-    lower = calm[spaced_out(calm, radius, count)]
+    calm = calm[cKDTree(high).query(calm)[0] >= options.away]
+    lower = calm[spaced_out(calm, radius, options.count)]
     return pl.concat([labelled(high, HIGH, crs), labelled(lower, LOWER, crs)])
 
 
-def crime_score(violent: Floats, stolen: Floats, residents: Floats, years: float) -> Floats:
+def crime_score(
+    violent: Floats, property_crimes: Floats, residents: Floats, years: float
+) -> Floats:
     """Equation 5 of the paper, with its weight of 0.25: a year's crimes per 100 residents."""
-    weighted = VIOLENT_WEIGHT * violent + PROPERTY_WEIGHT * stolen
+    weighted = VIOLENT_WEIGHT * violent + PROPERTY_WEIGHT * property_crimes
     return np.asarray(100 * weighted / years / np.where(residents > 0, residents, np.nan))
 
 

@@ -22,7 +22,7 @@ def middle(places: pl.DataFrame) -> tuple[float, float]:
     return middle_of(places["lon"].to_numpy(), places["lat"].to_numpy())
 
 
-def system_for(places: pl.DataFrame) -> str:
+def metric_crs(places: pl.DataFrame) -> str:
     """The system of metres for these places, which must be in one region."""
     if len(places) > MOST_PLACES:
         raise InputError(f"There are over {MOST_PLACES:,} places. Give a sample of them.")
@@ -60,7 +60,7 @@ class Region:
         radius: float,
         segmenter: str | None = None,
     ) -> "Region":
-        crs = system_for(places)
+        crs = metric_crs(places)
         offset = in_metres(images, crs) - in_metres(places.head(1), crs)
         images = images.filter(pl.Series(np.hypot(*offset.T) < 3 * WIDEST))
         classes = images.select(pl.col(pl.Float64).exclude("lon", "lat")).columns
@@ -71,41 +71,42 @@ class Region:
         return in_metres(self.places, self.crs)
 
     @cached_property
-    def spots(self) -> Floats:
-        """Where the images are."""
+    def image_points(self) -> Floats:
         return in_metres(self.images, self.crs)
 
     @cached_property
-    def spot_tree(self) -> cKDTree:
-        return cKDTree(self.spots, balanced_tree=False)
+    def image_tree(self) -> cKDTree:
+        return cKDTree(self.image_points, balanced_tree=False)
 
     @cached_property
     def image_counts(self) -> Ints:
-        found = self.spot_tree.query_ball_point(self.points, self.radius, return_length=True)
+        found = self.image_tree.query_ball_point(self.points, self.radius, return_length=True)
         return np.asarray(found)
 
     @cached_property
-    def seen(self) -> Ints:
+    def covered(self) -> Ints:
         """The places that have imagery. The others are unknown."""
         return np.flatnonzero(self.image_counts)
 
     @cached_property
-    def known(self) -> Bools:
+    def labelled(self) -> Bools:
         """Which of the places with imagery have a label."""
-        return self.places["label"].is_not_null().to_numpy()[self.seen]
+        return self.places["label"].is_not_null().to_numpy()[self.covered]
 
     @cached_property
     def high(self) -> Bools:
         """For the places with both imagery and a label."""
-        return (self.places["label"] == HIGH).fill_null(False).to_numpy()[self.seen][self.known]
+        return (
+            (self.places["label"] == HIGH).fill_null(False).to_numpy()[self.covered][self.labelled]
+        )
 
     def shares(self, classes: list[str]) -> Floats:
         return self.images.select(classes).to_numpy(order="c")
 
     def images_of(self, place: int) -> Ints:
         """The rows of the images within the radius, the nearest first."""
-        rows = np.array(self.spot_tree.query_ball_point(self.points[place], self.radius), int)
+        rows = np.array(self.image_tree.query_ball_point(self.points[place], self.radius), int)
         return rows[np.lexsort((rows, self.metres_to(place, rows)))]
 
     def metres_to(self, place: int, images: Ints) -> Floats:
-        return np.asarray(np.hypot(*(self.spots[images] - self.points[place]).T))
+        return np.asarray(np.hypot(*(self.image_points[images] - self.points[place]).T))

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 
 from crimescape.arrays import Floats
 from crimescape.streetview.regions import Region
+from crimescape.streetview.sources.places import HIGH, LOWER
 
 SAME_SPOT = 1.0  # metres within which the left and the right view are at one spot
 # From images by classes, nearest first; how many of them are at the nearest spot; and k.
@@ -63,15 +65,19 @@ REPRESENTATIVES: dict[str, Representative] = {
     "svd": svd,
     "pca": pca,
 }
-DEFAULT_K = {"svd": 1, "pca": 2}
 
 
 def represent(region: Region, classes: list[str], name: str, k: int) -> Floats:
     """A row for each place that has imagery."""
     shares, rows = region.shares(classes), []
-    for place in region.seen:
+    for place in region.covered:
         images = region.images_of(place)
         metres = region.metres_to(place, images)
         at_spot = int(np.count_nonzero(metres <= metres[0] + SAME_SPOT))
         rows.append(REPRESENTATIVES[name](shares[images], at_spot, k))
     return np.array(rows)
+
+
+def means_by_label(region: Region, classes: list[str]) -> pl.DataFrame:
+    means, high = represent(region, classes, "mean", 1)[region.labelled], region.high
+    return pl.DataFrame({"class": classes, HIGH: means[high].mean(0), LOWER: means[~high].mean(0)})

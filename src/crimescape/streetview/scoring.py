@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,11 +16,11 @@ from crimescape.learning.pool import in_parallel
 from crimescape.learning.roc import auc, has_both
 from crimescape.learning.splits import Fold, block_folds, random_folds
 from crimescape.streetview.auto import context_features, covers_beyond_places, fit_auto
+from crimescape.streetview.options import AUTO, DEFAULT_K, HoldingOut
 from crimescape.streetview.regions import Region
 from crimescape.streetview.representatives import represent
+from crimescape.streetview.sources.places import HIGH, LOWER, UNKNOWN
 
-AUTO = "auto"
-PAPER_MODELS = ("logistic", "svm", "forest", "naive-bayes")
 THRESHOLD = 0.5
 FEWEST_OF_A_LABEL = 3
 LARGEST_BLOCK = 1500.0
@@ -35,7 +36,7 @@ def fit(model: str, features: Floats, labels: Bools, seed: int) -> Scorer:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelSpec:
     model: str
     classes: list[str]
     representative: str = "mean"
@@ -45,15 +46,15 @@ class Recipe:
     def name(self) -> str:
         if self.model == AUTO:
             return AUTO
-        k = f" (k = {self.k})" if self.representative in {"svd", "pca"} else ""
+        k = f" (k = {self.k})" if self.representative in DEFAULT_K else ""
         return f"{self.model} on {self.representative}{k}"
 
     @property
-    def baseline(self) -> "Recipe":
+    def baseline(self) -> "ModelSpec":
         """The paper's best."""
         return replace(self, model="forest", representative="mean", k=1)
 
-    def describe(self, *regions: Region, wide_counts: bool | None = None) -> list[Floats]:
+    def features(self, *regions: Region, wide_counts: bool | None = None) -> list[Floats]:
         """For each region, a row for each place with imagery. Their columns mean the same."""
         if self.model != AUTO:
             return [represent(each, self.classes, self.representative, self.k) for each in regions]
@@ -62,7 +63,17 @@ class Recipe:
         return [context_features(each, self.classes, wide_counts=wide_counts) for each in regions]
 
 
-def require_labels(region: Region) -> None:
+class SpatialFolds(NamedTuple):
+    folds: list[Fold]
+    block: float
+    buffer: float
+
+
+def spatial_folds(region: Region, options: HoldingOut) -> SpatialFolds:
+    """Folds of the labelled places with imagery.
+
+    Places that are two radii apart share no image. A small town gets smaller blocks.
+    """
     high, lower = int(region.high.sum()), int((~region.high).sum())
     if min(high, lower) < FEWEST_OF_A_LABEL:
         raise TooLittleDataError(
@@ -70,29 +81,20 @@ def require_labels(region: Region) -> None:
             f"imagery within {region.radius:g} m, and learning needs {FEWEST_OF_A_LABEL} of each. "
             "Add labels or imagery, and check that both are for one city."
         )
-
-
-def spatial_folds(
-    region: Region, block: float | None, buffer: float | None, seed: int
-) -> tuple[list[Fold], float, float]:
-    """Folds of the labelled places with imagery, and the block and buffer that were used.
-
-    Places that are two radii apart share no image. A small town gets smaller blocks.
-    """
-    points = region.points[region.seen][region.known]
-    buffer = 2 * region.radius if buffer is None else buffer
-    if block is None:
+    points = region.points[region.covered][region.labelled]
+    buffer = 2 * region.radius if options.buffer is None else options.buffer
+    if (block := options.block) is None:
         across = float(np.ptp(points, axis=0).max())
         block = min(max(round(across / 5, -2), 100), LARGEST_BLOCK)
     # Just beyond the buffer, since an image at exactly one radius belongs to a place.
-    folds = block_folds(*points.T, block=block, buffer=buffer and buffer + 1e-6, seed=seed)
+    folds = block_folds(*points.T, block=block, buffer=buffer and buffer + 1e-6, seed=options.seed)
     if not all(has_both(region.high[fold.train]) for fold in folds):
         raise TooLittleDataError(
             f"Too little data: with a {block:g} m block and {buffer:g} m around it held out, one "
             "label has no place left to learn from. Label places over a wider area, or give a "
             "smaller --block, --buffer or --radius."
         )
-    return folds, block, buffer
+    return SpatialFolds(folds, block, buffer)
 
 
 def both_splits(blocks: Sequence[Fold], places: int, seed: int) -> dict[str, Sequence[Fold]]:
@@ -104,7 +106,7 @@ def fold_scores(model: str, features: Floats, labels: Bools, fold: Fold, seed: i
     return fit(model, features[fold.train], labels[fold.train], seed)(features[fold.test])
 
 
-def gathered(folds: Sequence[Fold], scores: Sequence[Floats]) -> Floats:
+def in_row_order(folds: Sequence[Fold], scores: Sequence[Floats]) -> Floats:
     """The folds' scores, back in the order of the rows."""
     return np.concatenate(scores)[np.argsort(np.concatenate([fold.test for fold in folds]))]
 
@@ -115,35 +117,35 @@ def cross_validate(
     scores = in_parallel(
         partial(fold_scores, model, features, labels, seed=seed), folds, "Cross-validating"
     )
-    return gathered(folds, scores)
+    return in_row_order(folds, scores)
 
 
 @dataclass(frozen=True)
 class Classified:
     """`features`, `high` and `tested` are about the labelled places with imagery."""
 
-    recipes: list[Recipe]  # the chosen one, and then the paper's forest if that is another
+    specs: list[ModelSpec]  # the chosen one, and then the paper's forest if that is another
     features: Floats
     high: Bools
     split: str
     folds: Sequence[Fold]
-    tested: dict[str, Floats]  # by recipe, on those folds
+    tested: dict[str, Floats]  # by spec, on those folds
     rates: pl.DataFrame  # by `model` and `split`, which always includes spatial blocks
     scores: Floats  # for every place with imagery
     scorer: Callable[[], Scorer]  # from all the labelled places, fitted on first use
 
 
 def classify(
-    recipe: Recipe, region: Region, blocks: Sequence[Fold], split: str, seed: int
+    spec: ModelSpec, region: Region, blocks: Sequence[Fold], split: str, seed: int
 ) -> Classified:
-    high, known = region.high, region.known
+    high, labelled = region.high, region.labelled
     splits = {name: both_splits(blocks, len(high), seed)[name] for name in (split, "blocks")}
-    recipes = [recipe] if recipe == recipe.baseline else [recipe, recipe.baseline]
-    described = [each.describe(region)[0] for each in recipes]
+    specs = [spec] if spec == spec.baseline else [spec, spec.baseline]
+    described = [each.features(region)[0] for each in specs]
     tested = {
         name: {
-            each.name: cross_validate(each.model, features[known], high, folds, seed)
-            for each, features in zip(recipes, described, strict=True)
+            each.name: cross_validate(each.model, features[labelled], high, folds, seed)
+            for each, features in zip(specs, described, strict=True)
         }
         for name, folds in splits.items()
     }
@@ -152,13 +154,13 @@ def classify(
         for name, by_model in tested.items()
         for model, scores in by_model.items()
     )
-    own, scores = described[0], np.zeros(len(known))
-    scorer = cache(partial(fit, recipe.model, own[known], high, seed))
-    scores[known] = tested[split][recipe.name]
-    if not known.all():
-        scores[~known] = scorer()(own[~known])
+    own, scores = described[0], np.zeros(len(labelled))
+    scorer = cache(partial(fit, spec.model, own[labelled], high, seed))
+    scores[labelled] = tested[split][spec.name]
+    if not labelled.all():
+        scores[~labelled] = scorer()(own[~labelled])
     return Classified(
-        recipes, own[known], high, split, splits[split], tested[split], table, scores, scorer
+        specs, own[labelled], high, split, splits[split], tested[split], table, scores, scorer
     )
 
 
@@ -177,3 +179,12 @@ def rates(high: Bools, scores: Floats) -> dict[str, float]:
         "accuracy": share(said == high),
         "auc": auc(high, scores),
     }
+
+
+def scored_places(region: Region, scores: Floats | None = None) -> pl.DataFrame:
+    """The places, with a `score` for those that have imagery, and the label `predicted`."""
+    score = np.full(len(region.places), np.nan)
+    score[region.covered] = np.nan if scores is None else scores
+    called = np.select([score >= THRESHOLD, score < THRESHOLD], [HIGH, LOWER], UNKNOWN)
+    places = region.places.with_columns(score=score, predicted=called, images=region.image_counts)
+    return places.fill_nan(None).with_row_index("place", 1)

@@ -14,10 +14,10 @@ from crimescape.geo.projection import LON_LAT, project_shapes
 from crimescape.options import PathLike
 from crimescape.places.streets import Streets
 from crimescape.reporting.maps import BaseMap
-from crimescape.streetview import defaults
 from crimescape.streetview.labels import merged
 from crimescape.streetview.narratives import places_from
-from crimescape.streetview.regions import system_for
+from crimescape.streetview.options import RADIUS, SPACING
+from crimescape.streetview.regions import metric_crs
 from crimescape.streetview.sampling import in_metres, roads_of
 from crimescape.workspace.layers import read_boundary
 from crimescape.workspace.store import Store
@@ -51,22 +51,22 @@ class Survey:
         return self.files.store.folder.resolve().name
 
     @cached_property
-    def given(self) -> pl.DataFrame:
+    def labels(self) -> pl.DataFrame:
         return every_label(self.files.read(LABELS), self.files.read(SENTENCES))
 
     @cached_property
     def crs(self) -> str:
-        if self.given.is_empty():
+        if self.labels.is_empty():
             raise TooLittleDataError(
                 f"{self.files.store.folder} has no labelled places. Add some with `crimescape "
                 "streetview label`."
             )
-        return system_for(self.given)
+        return metric_crs(self.labels)
 
     @cached_property
     def places(self) -> pl.DataFrame:
         """Columns `lon`, `lat`, `label` and `origin`."""
-        return merged(self.given, self.crs)
+        return merged(self.labels, self.crs)
 
     @cached_property
     def points(self) -> Floats:
@@ -83,7 +83,7 @@ class Survey:
     @cached_property
     def sampling(self) -> dict[str, float]:
         """The `radius` and `spacing` that were last asked for."""
-        return {"radius": defaults.RADIUS, "spacing": defaults.SPACING} | self.files.facts(POINTS)
+        return {"radius": RADIUS, "spacing": SPACING} | self.files.facts(POINTS)
 
     @cached_property
     def base_map(self) -> BaseMap:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,25 +14,28 @@ from crimescape.geo.projection import distance_between
 from crimescape.learning.roc import has_both
 from crimescape.options import as_list
 from crimescape.sources.files import readable_in
-from crimescape.streetview.loading import load_region, scored
+from crimescape.streetview.dataset import load_dataset
+from crimescape.streetview.options import StreetStudyOptions
 from crimescape.streetview.regions import Region, middle
 from crimescape.streetview.sampling import in_metres
-from crimescape.streetview.scoring import Recipe, fit, rates
-from crimescape.streetview.sources.rows import is_path
+from crimescape.streetview.scoring import ModelSpec, fit, rates, scored_places
 from crimescape.workspace.store import Store
 
 
-def _other_region(folder: Path, home: Region, classes: list[str], label_map: Any) -> Region:
+def _other_region(
+    folder: Path, home: Region, classes: list[str], options: StreetStudyOptions
+) -> Region:
     found = {
         path.name.partition(".")[0].lower(): path
         for path in readable_in(folder)
         if path.parent == folder
     }
+    theirs = StreetStudyOptions(workspace=folder, radius=home.radius, label_map=options.label_map)
     if Store(folder).exists:
-        region = load_region(folder, radius=home.radius).region
+        region = load_dataset(theirs).region
     elif {"places", "shares"} <= set(found):
-        region = load_region(
-            folder, found["places"], found["shares"], radius=home.radius, label_map=label_map
+        region = load_dataset(
+            replace(theirs, places=found["places"], shares=found["shares"])
         ).region
     else:
         raise InputError(
@@ -48,67 +50,54 @@ def _other_region(folder: Path, home: Region, classes: list[str], label_map: Any
         raise InputError(
             f"Shares in {folder} lack {listing(absent)}. Choose others with --classes."
         )
-    if not len(region.seen):
+    if not len(region.covered):
         raise TooLittleDataError(f"No place in {folder} has imagery within {home.radius:g} m.")
     return replace(region, name=folder.resolve().name)
 
 
-def other_regions(folders: Any, home: Region, classes: list[str], label_map: Any) -> list[Region]:
-    if not all(map(is_path, as_list(folders))):
-        raise InputError("transfer_to takes the paths of workspaces or of folders.")
-    return [_other_region(Path(folder), home, classes, label_map) for folder in as_list(folders)]
+def other_regions(home: Region, classes: list[str], options: StreetStudyOptions) -> list[Region]:
+    return [
+        _other_region(Path(each), home, classes, options) for each in as_list(options.transfer_to)
+    ]
 
 
-def transfer(recipe: Recipe, home: Region, other: Region, buffer: float, seed: int) -> Floats:
+def transfer(spec: ModelSpec, home: Region, other: Region, buffer: float, seed: int) -> Floats:
     """Scores for the other region's places with imagery, from those of home's clear of it."""
-    taught, asked = recipe.describe(home, other)
+    train, test = spec.features(home, other)
     theirs = np.nan_to_num(in_metres(other.places, home.crs), nan=1e12)
-    clear = cKDTree(theirs).query(home.points[home.seen][home.known])[0] > buffer
+    clear = cKDTree(theirs).query(home.points[home.covered][home.labelled])[0] > buffer
     if not has_both(home.high[clear]):
         raise TooLittleDataError(
             f"{other.name} overlaps {home.name}, which leaves too little to learn from. Name "
             "another region with --transfer-to."
         )
-    return fit(recipe.model, taught[home.known][clear], home.high[clear], seed)(asked)
+    return fit(spec.model, train[home.labelled][clear], home.high[clear], seed)(test)
 
 
 def transfer_tables(
-    recipes: Sequence[Recipe],
+    specs: Sequence[ModelSpec],
     home: Region,
     own: pl.DataFrame,
     others: Sequence[Region],
     buffer: float,
     seed: int,
 ) -> dict[str, pl.DataFrame]:
-    """Each recipe's rates in each region, beside its `own`, and the first recipe's scores."""
+    """Each spec's rates in each region, beside its `own`, and the first spec's scores."""
     if not others:
         return {}
+
+    def about(region: Region, spec: ModelSpec) -> dict[str, object]:
+        km = distance_between(middle(home.places), middle(region.places)) / 1000
+        return {"region": region.name, "km": km, "model": spec.name, "places": len(region.high)}
+
     rows, places = [], []
-    for recipe in recipes:
-        at_home = own.filter(model=recipe.name, split="blocks").drop("split").row(0, named=True)
-        rows.append(
-            {
-                "region": home.name,
-                "km": 0.0,
-                "model": recipe.name,
-                "places": len(home.high),
-                **at_home,
-            }
-        )
+    for spec in specs:
+        at_home = own.filter(model=spec.name, split="blocks").drop("split").row(0, named=True)
+        rows.append(about(home, spec) | at_home)
         for other in others:
-            scores = transfer(recipe, home, other, buffer, seed)
-            km = distance_between(middle(home.places), middle(other.places)) / 1000
-            found = rates(other.high, scores[other.known])
-            rows.append(
-                {
-                    "region": other.name,
-                    "km": km,
-                    "model": recipe.name,
-                    "places": len(other.high),
-                    **found,
-                }
-            )
-            if recipe is recipes[0]:
-                places.append(scored(other, scores).with_columns(region=pl.lit(other.name)))
+            scores = transfer(spec, home, other, buffer, seed)
+            rows.append(about(other, spec) | rates(other.high, scores[other.labelled]))
+            if spec is specs[0]:
+                places.append(scored_places(other, scores).with_columns(region=pl.lit(other.name)))
     table = pl.DataFrame(rows).fill_nan(None).sort("km", maintain_order=True)
     return {"transfer": table, "transfer_places": pl.concat(places)}

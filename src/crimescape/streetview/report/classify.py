@@ -1,7 +1,5 @@
 """Classified places in sentences, a map, tables and charts."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import polars as pl
 import shapely
@@ -15,10 +13,14 @@ from crimescape.learning.pool import repeatable
 from crimescape.learning.roc import delong, roc_curve
 from crimescape.reporting.charts import HEAT, PALETTE, Trace, bars, chart, plain, roc_chart, values
 from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Block, Columns, Figure, Gallery, Section, Table, Text
+from crimescape.reporting.page import Block, Bullets, Columns, Figure, Gallery, Section, Table, Text
+from crimescape.streetview.dataset import Dataset
+from crimescape.streetview.regions import Region
+from crimescape.streetview.report.imagery import coverage_table
 from crimescape.streetview.report.label import COLOURS, marker, place_traces
-from crimescape.streetview.scoring import Classified
+from crimescape.streetview.scoring import Classified, SpatialFolds
 from crimescape.streetview.sources.places import HIGH, LOWER, UNKNOWN
+from crimescape.streetview.vision.segmenters import licence_note
 
 RATE_COLUMNS: Columns = {
     **{rate: (rate.upper(), ".0%") for rate in ("hh", "hl", "lh", "ll")},
@@ -147,8 +149,9 @@ def _scatter(points: Floats, high: Bools, name: str) -> Figure:
     )
 
 
-def difference_section(means: pl.DataFrame, flat: Mapping[str, Floats], high: Bools) -> Section:
+def difference_section(region: Region, means: pl.DataFrame, features: Floats, seed: int) -> Section:
     """`means` has each `class` with its mean share at `high` and at `lower` places."""
+    flat, high = embeddings(features, region.high, seed)
     top = means.sort(pl.col(HIGH) + pl.col(LOWER), "class", descending=True).head(CLASSES_SHOWN)
     names = top["class"].str.replace_all("_", " ").to_list()
     traces = [bars(kind.capitalize(), names, top[kind], COLOURS[kind]) for kind in (HIGH, LOWER)]
@@ -198,3 +201,14 @@ def transfer_sections(transfers: pl.DataFrame | None) -> list[Section]:
     )
     note = Text("The training region's own rows are from its spatial blocks.", quiet=True)
     return [Section("Other regions", [figure, Table.of(transfers, columns | RATE_COLUMNS), note])]
+
+
+def data_section(dataset: Dataset, blocks: SpatialFolds, places: pl.DataFrame) -> Section:
+    notes = [
+        f"The shares of {len(dataset.region.images):,} images are from {dataset.source}.",
+        *filter(None, [licence_note(dataset.source)]),
+        *dataset.notes,
+        f"The {len(blocks.folds)} spatial folds are made of {blocks.block:g} m blocks, and places "
+        f"within {blocks.buffer:g} m of a fold are left out of its training.",
+    ]
+    return Section("What was done to the data", [coverage_table(places), Bullets(notes)])

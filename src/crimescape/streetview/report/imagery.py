@@ -124,7 +124,7 @@ def imagery_result(
         survey.base_map,
         survey.points,
         places,
-        [dots(survey.base_map, region.spots, "Views")],
+        [dots(survey.base_map, region.image_points, "Views")],
     )
     sections = [
         Section("Coverage", [figure, coverage_table(places)]),

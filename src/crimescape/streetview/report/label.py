@@ -103,7 +103,7 @@ def labels_result(
 ) -> Result:
     """A step's own findings, and then all the labels that the workspace now has."""
     survey = Survey(files)
-    places = survey.given.drop("away")
+    places = survey.labels.drop("away")
     if len(places):
         places = survey.places
         figure = label_map(survey.base_map, survey.points, places)

@@ -39,7 +39,7 @@ def skipped_sentence(counts: dict[str, int], noun: str = "photos") -> list[str]:
     return [f"Skipped {noun}: {said}."] if counts else []
 
 
-def require_spared(out: Any, tables: Collection[str], *sources: Any) -> None:
+def refuse_overwriting(out: Any, tables: Collection[str], *sources: Any) -> None:
     """Refuse to write a table over the user's own file of that name."""
     for path in (Path(source).resolve() for source in sources if is_path(source)):
         in_the_way = out is not None and path.parent == Path(out).resolve()

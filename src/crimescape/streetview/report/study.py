@@ -5,8 +5,8 @@ import polars as pl
 from crimescape.reporting.charts import PALETTE, bars, chart
 from crimescape.reporting.page import Columns, Section, Table, Text
 from crimescape.streetview.experiments import ALL
+from crimescape.streetview.options import AUTO, PAPER_MODELS
 from crimescape.streetview.report.classify import RATES_NOTE
-from crimescape.streetview.scoring import AUTO, PAPER_MODELS
 
 _SPLITS = {"blocks": "spatial blocks", "random": "random splits of 80% and 20%, as in the paper"}
 

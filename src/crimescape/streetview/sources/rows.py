@@ -3,12 +3,13 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import polars as pl
 
 from crimescape.errors import InputError, listing
+from crimescape.options import PathLike
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.positions import PositionColumns, choose_position, read_positions
 from crimescape.sources.reading import read_table
@@ -76,7 +77,7 @@ class Rows:
         )
 
 
-def is_path(source: Any) -> bool:
+def is_path(source: object) -> TypeGuard[PathLike]:
     return isinstance(source, str | os.PathLike)
 
 

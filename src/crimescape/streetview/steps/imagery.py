@@ -1,7 +1,6 @@
 """Sample the streets around the places, and find a photo of each side of each point."""
 
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
@@ -11,14 +10,13 @@ from typing import Any
 import polars as pl
 import xxhash
 
-from crimescape.checks import one_of, require_between
-from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, TooLittleDataError
-from crimescape.options import PathLike, as_list
+from crimescape.options import as_list, takes
 from crimescape.reporting.page import Page, Section
 from crimescape.reporting.result import Result
 from crimescape.sources.times import parse_date
 from crimescape.streetview import fetching, sampling
+from crimescape.streetview.options import NO_SOURCE, ImageryOptions, SampleOptions
 from crimescape.streetview.regions import Region
 from crimescape.streetview.report import label as report
 from crimescape.streetview.report.imagery import imagery_result
@@ -55,21 +53,13 @@ def _sample(survey: Survey, radius: float, spacing: float) -> pl.DataFrame:
     return points
 
 
-def sample_streets(
-    *,
-    workspace: PathLike = WORKSPACE,
-    radius: float | None = None,
-    spacing: float | None = None,
-    out: PathLike | None = None,
-) -> Result:
-    """Points every `spacing` metres on the streets within `radius` of a place, with the headings
-    to the `left` and `right`. Later steps keep these settings. Table and layer: `points`."""
-    require_between("--radius", radius, 10, 2000)
-    require_between("--spacing", spacing, 5, 500)
-    survey = Survey.of(workspace)
+@takes(SampleOptions)
+def sample_streets(options: SampleOptions) -> Result:
+    """Later steps keep these settings. Table and layer: `points`, with headings `left`, `right`."""
+    survey = Survey.of(options.workspace)
     settings = {
-        "radius": radius or survey.sampling["radius"],
-        "spacing": spacing or survey.sampling["spacing"],
+        "radius": options.radius or survey.sampling["radius"],
+        "spacing": options.spacing or survey.sampling["spacing"],
     }
     points = _sample(survey, **settings)
     with survey.files.working():
@@ -79,13 +69,15 @@ def sample_streets(
         f"{len(points):,} points, each with two views, serve {report.count_labels(survey.places)}. "
         f"Sampling each place by itself would take {region.image_counts.sum():,}."
     ]
-    if bare := len(survey.places) - len(region.seen):
+    if bare := len(survey.places) - len(region.covered):
         lead.append(f"Places with no street that near, which will be unknown: {bare:,}.")
-    under = [report.dots(survey.base_map, region.spots, "Points")]
+    under = [report.dots(survey.base_map, region.image_points, "Points")]
     figure = report.label_map(survey.base_map, survey.points, survey.places, under)
     subtitle = "every {spacing:g} m within {radius:g} m".format(**settings)
     page = Page("Street-view sample", survey.name, subtitle, lead, [Section("Points", [figure])])
-    return step_result("sample", page, settings, {"points": points}, mapped=("points",)).save(out)
+    return step_result("sample", page, settings, {"points": points}, mapped=("points",)).save(
+        options.out
+    )
 
 
 @dataclass(frozen=True)
@@ -93,9 +85,8 @@ class _Search:
     """One run's settings, and its count of the photos that it skipped."""
 
     survey: Survey
+    options: ImageryOptions
     since: date | None
-    side_only: bool
-    refresh: bool
     skipped: Counter[str]
 
     @property
@@ -107,7 +98,7 @@ class _Search:
             photos = photos.filter((pl.col("taken") >= str(self.since)).fill_null(True))
         spacing = self.survey.sampling["spacing"]
         return choose_views(
-            points, photos, self.survey.crs, spacing=spacing, side_only=self.side_only
+            points, photos, self.survey.crs, spacing=spacing, side_only=self.options.side_only
         )
 
     def own(self, points: pl.DataFrame | None, photos: pl.DataFrame) -> pl.DataFrame:
@@ -127,7 +118,7 @@ class _Search:
             files.ledger(f"search {name} {_digest(service.url.encode())}") as searches,
             files.ledger(f"download {name}") as downloads,
         ):
-            if self.refresh:
+            if self.options.refresh:
                 searches.remove(searches.finished())
                 downloads.remove(downloads.finished())
             photos = fetching.search(service, points, self.reach, searches)
@@ -145,12 +136,12 @@ class _Search:
             views.with_columns(path=pl.Series(paths, dtype=pl.String)), _by_id(views, name)
         )
 
-    def google(self, points: pl.DataFrame, *, permitted: bool) -> pl.DataFrame:
+    def google(self, points: pl.DataFrame) -> pl.DataFrame:
         with (
-            google.Google(permitted=permitted) as service,
+            google.Google(permitted=self.options.google_permission) as service,
             self.survey.files.ledger(GOOGLE) as ledger,
         ):
-            if self.refresh:
+            if self.options.refresh:
                 ledger.remove(ledger.finished())
             views = self.choose(
                 points, fetching.google_panoramas(service, points, self.reach, ledger)
@@ -183,38 +174,24 @@ def _listed(source: Any) -> tuple[str, pl.DataFrame]:
     return f"{PHOTOS} {path}", photos_listed(rows_of(source), path.parent)
 
 
-def fetch_imagery(
-    *,
-    workspace: PathLike = WORKSPACE,
-    photos: Any = (),
-    source: str | Sequence[str] = (),
-    track: Any = None,
-    clock_offset: float = 0,
-    since: str | date | None = None,
-    side_only: bool = False,
-    replace: bool = False,
-    refresh: bool = False,
-    google_permission: bool = False,
-    out: PathLike | None = None,
-) -> Result:
-    """Find views in your own `photos`, and then at each `source` for the points still without.
+@takes(ImageryOptions)
+def fetch_imagery(options: ImageryOptions) -> Result:
+    """Views come from your own `photos`, and then from each `source` for the points still without.
 
     Tables: `coverage`, with each place's count of `images`, and `credits`. Google is only searched
     here, which is free; its pictures are fetched by `segment_imagery`, and never kept.
     """
-    services = [one_of("--source", name, [*SERVICES, GOOGLE]) for name in as_list(source)]
-    if not services and not as_list(photos):
-        raise InputError(
-            "Name your own photos with --photos, or give --source mapillary or panoramax."
-        )
-    survey = Survey.of(workspace)
-    day = None if since is None else parse_date(since, "--since")
-    search = _Search(survey, day, side_only, refresh, Counter())
+    services, photos = list(options.source), as_list(options.photos)
+    if not services and not photos:
+        raise InputError(NO_SOURCE)
+    survey = Survey.of(options.workspace)
+    day = None if options.since is None else parse_date(options.since, "--since")
+    search = _Search(survey, options, day, Counter())
     points = _sample(survey, **survey.sampling) if services or survey.streets else None
-    route = None if track is None else track_of(track)
-    own = dict(map(_listed, as_list(photos)))
+    route = None if options.track is None else track_of(options.track)
+    own = dict(map(_listed, photos))
     with survey.files.working():
-        views = None if replace else survey.files.read(VIEWS)
+        views = None if options.replace else survey.files.read(VIEWS)
         if views is not None:
             views = views.filter(~pl.col("source").is_in([*own, *services]))
             views = views if points is None else views.join(points, "point", "semi")
@@ -223,17 +200,12 @@ def fetch_imagery(
                 points if points is None or views is None else points.join(views, "point", "anti")
             )
             if name in own:
-                usable, skipped = read_photos(own[name], route, clock_offset)
+                usable, skipped = read_photos(own[name], route, options.clock_offset)
                 search.skipped.update(skipped)
                 found = search.own(bare, usable)
             else:
                 assert bare is not None
-                is_google = name == GOOGLE
-                found = (
-                    search.google(bare, permitted=google_permission)
-                    if is_google
-                    else search.open_service(bare, name)
-                )
+                found = search.google(bare) if name == GOOGLE else search.open_service(bare, name)
             found = found.with_columns(source=pl.lit(name))
             views = found if views is None else pl.concat([views, found])
         assert views is not None
@@ -248,10 +220,10 @@ def fetch_imagery(
         digest = _digest(views[IMAGE, "lon", "lat"].sort(pl.all()).write_csv().encode())
         survey.files.write(VIEWS, views, digest=digest)
     settings = {
-        "photos": list(map(named, as_list(photos))),
+        "photos": list(map(named, photos)),
         "source": services,
         "since": day,
-        "side_only": side_only,
+        "side_only": options.side_only,
         **survey.sampling,
     }
-    return imagery_result(survey, points, views, search.skipped, settings).save(out)
+    return imagery_result(survey, points, views, search.skipped, settings).save(options.out)

@@ -1,27 +1,31 @@
 """Label places from incidents, from zones' crime scores, from a file, or at random."""
 
-from collections.abc import Sequence
-from datetime import date
-from typing import Any
-
 import numpy as np
 import polars as pl
 import shapely
 
-from crimescape.checks import require_between
-from crimescape.defaults import SEED, WORKSPACE
 from crimescape.errors import InputError, TooLittleDataError, listing
-from crimescape.options import PathLike, as_list
+from crimescape.options import Frame, takes
 from crimescape.reporting.page import Columns, Section, Table
 from crimescape.reporting.result import Result
 from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
+from crimescape.selection.opening import open_view, zones_name
 from crimescape.sources.reading import read_word_list
-from crimescape.streetview import defaults, labels
-from crimescape.streetview.regions import system_for
+from crimescape.streetview import labels
+from crimescape.streetview.options import (
+    MOST_DRAWN,
+    ClearLabelOptions,
+    FromOffences,
+    IncidentLabelOptions,
+    PlaceFileOptions,
+    RandomPlaceOptions,
+    ZoneLabelOptions,
+)
+from crimescape.streetview.regions import metric_crs
 from crimescape.streetview.report import label as report
 from crimescape.streetview.report.label import labels_result
-from crimescape.streetview.report.results import require_spared
+from crimescape.streetview.report.results import refuse_overwriting
 from crimescape.streetview.sampling import in_metres, roads_of
 from crimescape.streetview.sources.places import HIGH, LOWER, read_places
 from crimescape.streetview.sources.rows import named, rows_of
@@ -29,11 +33,9 @@ from crimescape.streetview.survey import LABEL_SCHEMA, RIDES, Survey, boundary_i
 from crimescape.workspace.population import read_population
 from crimescape.workspace.store import Store
 from crimescape.workspace.street_store import LABELS, SENTENCES, SHARES, StreetStore
-from crimescape.workspace.view import View
 from crimescape.workspace.zones import zone_of
 
 RANDOM = "random"
-MOST_DRAWN = 10_000
 _KINDS = ("violent", "property")
 
 
@@ -43,50 +45,58 @@ def _keep(files: StreetStore, origin: str, places: pl.DataFrame) -> None:
         others = every_label(files.read(LABELS), None).filter(pl.col("origin") != origin)
         every = pl.concat([others, places.with_columns(origin=pl.lit(origin))], how="diagonal")
         if len(whole := every_label(every, files.read(SENTENCES))):
-            system_for(whole)
+            metric_crs(whole)
         files.write(LABELS, every.select(*LABEL_SCHEMA))
 
 
-def add_places(
-    places: Any,
-    *,
-    workspace: PathLike = WORKSPACE,
-    crs: str | None = None,
-    out: PathLike | None = None,
-) -> Result:
-    """Store places from a table of `lon`, `lat` and `label`. One with no label will be scored."""
-    require_spared(out, ("labels",), places)
-    found = read_places(rows_of(places), crs, labelled=False)
-    system_for(found)
-    files = StreetStore(Store(workspace))
-    _keep(files, str(named(places)), found)
-    lead = [f"Read {report.count_labels(found)} from {named(places)}."]
-    return labels_result("file", files, lead, {"places": named(places)}).save(out)
+@takes(PlaceFileOptions)
+def add_places(options: PlaceFileOptions) -> Result:
+    """The places are stored in the workspace. Table: `labels`."""
+    refuse_overwriting(options.out, ("labels",), options.places)
+    found = read_places(rows_of(options.places), options.crs, labelled=False)
+    metric_crs(found)
+    files = StreetStore(Store(options.workspace))
+    _keep(files, origin := str(named(options.places)), found)
+    lead = [f"Read {report.count_labels(found)} from {origin}."]
+    return labels_result("file", files, lead, {"places": origin}).save(options.out)
 
 
-def clear_labels(origin: str, *, workspace: PathLike = WORKSPACE) -> str:
-    """Remove the places from one origin: `rides`, `incidents`, `zones`, `random` or a file."""
-    survey = Survey.of(workspace)
+@takes(ClearLabelOptions)
+def clear_labels(options: ClearLabelOptions) -> str:
+    survey, origin = Survey.of(options.workspace), options.origin
     sentences = survey.files.read(SENTENCES)
-    origins = {name.lower(): name for name in survey.given["origin"].unique().sort()}
+    origins = {name.lower(): name for name in survey.labels["origin"].unique().sort()}
     if origin.lower() not in origins:
         raise InputError(f"No places came from {origin!r}. Origins: {listing(origins.values())}.")
     if origin.lower() == RIDES and sentences is not None:
         with survey.files.working():
             survey.files.write(SENTENCES, sentences.clear())
     else:
-        _keep(survey.files, origins[origin.lower()], survey.given.clear())
+        _keep(survey.files, origins[origin.lower()], survey.labels.clear())
     return f"Removed the places from {origins[origin.lower()]}."
 
 
+def _select(options: FromOffences) -> Selection:
+    view = open_view(options)
+    also = view.named_categories([*options.violent, *options.property]) or ()
+    wanted, zones = Filter.of(options), zones_name(options)
+    return Selection.of(view, wanted, options.as_of, zones, also=also, current=False)
+
+
+def _label_store(options: FromOffences) -> StreetStore:
+    """A frame's incidents stay in memory, and its labels go into the workspace."""
+    source = options.incidents
+    return StreetStore(Store(options.workspace if isinstance(source, Frame | None) else source))
+
+
 def _sorted_incidents(
-    selection: Selection, given: dict[str, Any], words: Any
+    selection: Selection, options: FromOffences
 ) -> tuple[pl.DataFrame, dict[str, list[str]]]:
     """The incidents with counts of `violent` and `property`, and the categories of each."""
     view = selection.view
     usable = [name for name in view.categories if name not in selection.left_out]
-    guessed = labels.kinds_of_offence(usable, read_word_list(words))
-    asked = {kind: view.named_categories(as_list(given[kind])) or [] for kind in _KINDS}
+    guessed = labels.kinds_of_offence(usable, read_word_list(options.words))
+    asked = {kind: view.named_categories(getattr(options, kind)) or [] for kind in _KINDS}
     kinds = {name: kind for name, kind in guessed.items() if not asked[kind]}
     kinds |= {name: kind for kind in reversed(_KINDS) for name in asked[kind]}
     names = {kind: sorted(name for name in kinds if kinds[name] == kind) for kind in _KINDS}
@@ -100,37 +110,18 @@ def _sorted_incidents(
     return selection.comparable.with_columns(counts), names
 
 
-def _select(
-    workspace: PathLike, given: dict[str, Any], where: Any, as_of: Any, zones: str | None = None
-) -> Selection:
-    view = View(workspace)
-    also = view.named_categories([name for kind in _KINDS for name in as_list(given[kind])])
-    return Selection.of(view, Filter((), where), as_of, zones, also=also or (), current=False)
-
-
 def _kinds_sentence(names: dict[str, list[str]]) -> str:
     return " ".join(f"{kind.capitalize()}: {listing(names[kind])}." for kind in _KINDS)
 
 
-def label_incidents(
-    *,
-    workspace: PathLike = WORKSPACE,
-    violent: str | Sequence[str] = (),
-    property: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    as_of: str | date | None = None,
-    words: Any = None,
-    count: int = defaults.PLACES,
-    away: float = defaults.AWAY,
-    seed: int = SEED,
-    out: PathLike | None = None,
-) -> Result:
-    """Label the sites with the most violence high, and calm sites with property crime lower."""
-    require_between("--count", count, 1, MOST_DRAWN)
-    require_between("--away", away, 0, 100_000)
-    given = {"violent": violent, "property": property}
-    selection = _select(workspace, given, where, as_of)
-    rows, names = _sorted_incidents(selection, given, words)
+@takes(IncidentLabelOptions)
+def label_incidents(options: IncidentLabelOptions) -> Result:
+    """Sites with the most violence are high, and calm sites with property crime lower.
+
+    The labels are stored in the workspace, even with a frame of incidents. Table: `labels`.
+    """
+    selection = _select(options)
+    rows, names = _sorted_incidents(selection, options)
     inside = selection.study_area(selection.as_of).contains(*rows["x", "y"].to_numpy().T)
     rows = rows.filter(pl.Series(inside), pl.sum_horizontal(_KINDS) > 0)
     if not rows["violent"].sum():
@@ -138,48 +129,39 @@ def label_incidents(
             f"No incident of {listing(names['violent'])} has a position in the study area. Name "
             "other categories with --violent, or use `crimescape streetview label zones`."
         )
-    files, view = StreetStore(selection.view.store), selection.view
+    files, view = _label_store(options), selection.view
     radius = Survey(files).sampling["radius"]
-    found = labels.incident_places(rows, view.crs, count=count, radius=radius, away=away, seed=seed)
+    found = labels.incident_places(rows, view.crs, radius, options)
     _keep(files, "incidents", found)
     lead = [
         f"{len(rows):,} incidents before {selection.as_of} gave {report.count_labels(found)}.",
         _kinds_sentence(names),
         *selection.gap_warnings,
     ]
-    settings = selection.settings() | names | {"count": count, "away": away, "radius": radius}
+    settings = (
+        selection.settings()
+        | names
+        | {"count": options.count, "away": options.away, "radius": radius}
+    )
     return labels_result(
-        "incidents", files, lead, settings, seed=seed, data_version=view.store.version
-    ).save(out)
+        "incidents", files, lead, settings, seed=options.seed, data_version=view.store.version
+    ).save(options.out)
 
 
-def label_zones(
-    *,
-    workspace: PathLike = WORKSPACE,
-    zones: str | None = None,
-    reference: float | None = None,
-    violent: str | Sequence[str] = (),
-    property: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    as_of: str | date | None = None,
-    words: Any = None,
-    count: int = defaults.PLACES,
-    seed: int = SEED,
-    out: PathLike | None = None,
-) -> Result:
-    """Draw places in the zones whose crime score is above, or below, their neighbours' and the
-    `reference`. Table `zones` has the scores."""
-    require_between("--count", count, 1, MOST_DRAWN)
-    require_between("--reference", reference, 0, 1000)
-    given = {"violent": violent, "property": property}
-    selection = _select(workspace, given, where, as_of, zones)
+@takes(ZoneLabelOptions)
+def label_zones(options: ZoneLabelOptions) -> Result:
+    """Places are drawn in the zones that score above, or below, their neighbours and `reference`.
+
+    They are stored in the workspace, even with a frame of incidents. Tables: `labels` and `zones`.
+    """
+    selection = _select(options)
     view, layer = selection.view, selection.zones
     if layer is None:
         raise InputError("The workspace has no zones. Add some with `crimescape add zones FILE`.")
     residents = read_population(view.store, view.crs).residents_in(layer.shapes)
     # A zone whose records are missing gets no score, as if nobody lived there.
     residents = np.where(np.isin(layer.labels, selection.silent_zones), 0, residents)
-    rows, names = _sorted_incidents(selection, given, words)
+    rows, names = _sorted_incidents(selection, options)
     days = rows["time"].cast(pl.Date).cast(pl.Int32).to_numpy()
     rows = rows.filter(pl.Series(selection.dates.on(days)))
     counts = rows.group_by(zone_of(rows, layer).cast(pl.String)).agg(pl.col(_KINDS).sum())
@@ -189,8 +171,8 @@ def label_zones(
         .fill_null(0)
     )
     years = selection.dates.covered.sum() / 365.25
-    table = labels.score_zones(table, layer.shapes, years, reference)
-    files = StreetStore(view.store)
+    table = labels.score_zones(table, layer.shapes, years, options.reference)
+    files = _label_store(options)
     radius = Survey(files).sampling["radius"]
     roads = None if view.streets is None else roads_of(view.streets)
     found = [pl.DataFrame(schema=LABEL_SCHEMA).select("lon", "lat", "label")]
@@ -198,7 +180,7 @@ def label_zones(
         area = shapely.union_all(layer.shapes[table["label"].eq_missing(label).to_numpy()])
         area = area if view.boundary is None else area & view.boundary
         if area.area:
-            spots = labels.random_spots(area, roads, count, seed, apart=radius)
+            spots = labels.random_spots(area, roads, options.count, options.seed, apart=radius)
             found.append(labels.labelled(spots, label, view.crs))
     _keep(files, "zones", places := pl.concat(found))
     lead = [
@@ -221,15 +203,15 @@ def label_zones(
         "zones",
         files,
         lead,
-        selection.settings() | names | {"count": count, "reference": reference},
+        selection.settings() | names | {"count": options.count, "reference": options.reference},
         sections=[Section("Crime scores", [Table.of(ranked, columns)])],
         tables={"zones": table},
-        seed=seed,
+        seed=options.seed,
         data_version=view.store.version,
-    ).save(out)
+    ).save(options.out)
 
 
-def _ground(survey: Survey, away: float) -> shapely.Geometry:
+def _sampling_frame(survey: Survey, away: float) -> shapely.Geometry:
     """Where a random place may fall. With no streets, only where imagery is likely."""
     known = (survey.files.read(name) for name in (SHARES, SENTENCES))
     passed = next((rows for rows in known if rows is not None and len(rows)), None)
@@ -238,23 +220,15 @@ def _ground(survey: Survey, away: float) -> shapely.Geometry:
         corners = np.unique(spots[np.isfinite(spots[:, 0])] // labels.SITE, axis=0) * labels.SITE
         return shapely.union_all(shapely.box(*corners.T, *(corners + labels.SITE).T))
     boundary = boundary_in(survey.files.store, survey.crs)
-    own = in_metres(survey.given.filter(pl.col("origin") != RANDOM), survey.crs)
+    own = in_metres(survey.labels.filter(pl.col("origin") != RANDOM), survey.crs)
     return boundary or shapely.multipoints(own).convex_hull.buffer(away + 1000)
 
 
-def add_random_places(
-    *,
-    workspace: PathLike = WORKSPACE,
-    count: int | None = None,
-    away: float = defaults.AWAY,
-    seed: int = SEED,
-    out: PathLike | None = None,
-) -> Result:
-    """Add lower places at random, `away` metres from every high one, to even the labels."""
-    require_between("--count", count, 0, MOST_DRAWN)
-    require_between("--away", away, 0, 100_000)
-    survey = Survey.of(workspace)
-    others = labels.merged(survey.given.filter(pl.col("origin") != RANDOM), survey.crs)
+@takes(RandomPlaceOptions)
+def add_random_places(options: RandomPlaceOptions) -> Result:
+    """The places are stored in the workspace. Table: `labels`."""
+    survey, count, away = Survey.of(options.workspace), options.count, options.away
+    others = labels.merged(survey.labels.filter(pl.col("origin") != RANDOM), survey.crs)
     high = in_metres(others.filter(label=HIGH), survey.crs)
     if not len(high):
         raise TooLittleDataError(
@@ -264,7 +238,13 @@ def add_random_places(
         count = min(max(len(high) - len(others.filter(label=LOWER)), 0), MOST_DRAWN)
     apart = survey.sampling["radius"] / 2
     spots = labels.random_spots(
-        _ground(survey, away), survey.roads, count, seed, apart=apart, avoid=high, away=away
+        _sampling_frame(survey, away),
+        survey.roads,
+        count,
+        options.seed,
+        apart=apart,
+        avoid=high,
+        away=away,
     )
     found = labels.labelled(spots, LOWER, survey.crs).with_columns(away=pl.lit(float(away)))
     _keep(survey.files, RANDOM, found)
@@ -272,5 +252,5 @@ def add_random_places(
     if len(found) < count:
         lead.append(f"There was no room for {count:,}. A smaller --away gives more.")
     return labels_result(
-        RANDOM, survey.files, lead, {"count": count, "away": away}, seed=seed
-    ).save(out)
+        RANDOM, survey.files, lead, {"count": count, "away": away}, seed=options.seed
+    ).save(options.out)

@@ -1,17 +1,13 @@
 """Label places from what was said on a ride, and read back the reviewers' corrections."""
 
-from collections.abc import Sequence
-from datetime import datetime, time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from crimescape import phrases
-from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError
-from crimescape.options import PathLike, as_list
+from crimescape.options import as_list, takes
 from crimescape.reporting.files import TABLE_SUFFIXES, write_table
 from crimescape.reporting.page import Section, Table, Text
 from crimescape.reporting.result import Result, check_folder
@@ -23,7 +19,8 @@ from crimescape.streetview.narratives import (
     locate_sentences,
     read_review,
 )
-from crimescape.streetview.regions import system_for
+from crimescape.streetview.options import ReviewOptions, RideOptions
+from crimescape.streetview.regions import metric_crs
 from crimescape.streetview.report.label import labels_result
 from crimescape.streetview.sources.rows import named, rows_of
 from crimescape.streetview.sources.tracks import track_of
@@ -33,35 +30,31 @@ from crimescape.workspace.store import Store
 from crimescape.workspace.street_store import LABELS, SENTENCES, StreetStore
 
 
-def label_ride(
-    transcript: PathLike,
-    track: Any,
-    *,
-    start: str | time | datetime | None = None,
-    workspace: PathLike = WORKSPACE,
-    words: Any = None,
-    sheet: PathLike | None = None,
-    out: PathLike | None = None,
-) -> Result:
-    """Locate a timed transcript's sentences on a GPS track: violent is high, and property lower.
+@takes(RideOptions)
+def label_ride(options: RideOptions) -> Result:
+    """Violent sentences give high places, and those about property crime lower ones.
 
-    `start` is the track's clock time at the first line. The words go only into the review
-    `sheet`, by default `review-NAME.csv` in `out`, and never into the workspace.
+    The words go only into the review `sheet`, and never into the workspace. Table: `labels`.
     """
-    path, route = Path(transcript), track_of(track)
+    path, route = Path(options.transcript), track_of(options.track)
+    start, sheet = options.start, options.sheet
     if start is None:
         raise InputError(
             f"Give --start, the time at which the first line was spoken. {route.span}."
         )
-    if sheet is None and out is not None:
-        sheet = check_folder(out) / f"review-{path.stem}.csv"
+    if sheet is None and options.out is not None:
+        sheet = check_folder(options.out) / f"review-{path.stem}.csv"
     if sheet is not None and Path(sheet).suffix.lower() not in TABLE_SUFFIXES:
         raise InputError(f"--sheet {sheet} must end in .csv or .xlsx.")
     said = locate_sentences(
-        read_transcript(path), route, route.moment(str(start)), read_word_list(words), path.stem
+        read_transcript(path),
+        route,
+        route.moment(str(start)),
+        read_word_list(options.words),
+        path.stem,
     )
     located = said.drop_nulls("lon")
-    files = StreetStore(Store(workspace))
+    files = StreetStore(Store(options.workspace))
     _keep_ride(files, located.select("ride", "id", "lon", "lat", "suggested"))
     counts = [f"{(located['suggested'] == kind).sum():,} {kind}" for kind in KINDS]
     lead = [f"Located {phrases.counted(len(located), 'sentence')}: {phrases.joined(counts)}."]
@@ -72,8 +65,8 @@ def label_ride(
         )
     if sheet is not None:
         lead.append(_write_sheet(located, Path(sheet)))
-    settings = {"transcript": path.name, "track": named(track), "start": str(start)}
-    return labels_result("ride", files, lead, settings).save(out)
+    settings = {"transcript": path.name, "track": named(options.track), "start": str(start)}
+    return labels_result("ride", files, lead, settings).save(options.out)
 
 
 def _keep_ride(files: StreetStore, sentences: pl.DataFrame) -> None:
@@ -84,7 +77,7 @@ def _keep_ride(files: StreetStore, sentences: pl.DataFrame) -> None:
             kept = sentences.update(earlier.select("id", "reviewed"), on="id")
             sentences = pl.concat([earlier.filter(pl.col("ride") != sentences["ride"][0]), kept])
         if len(every := every_label(files.read(LABELS), sentences)):
-            system_for(every)
+            metric_crs(every)
         files.write(SENTENCES, sentences)
 
 
@@ -99,17 +92,10 @@ def _write_sheet(sentences: pl.DataFrame, path: Path) -> str:
     )
 
 
-def review_labels(
-    sheets: Sequence[Any] | PathLike,
-    *,
-    workspace: PathLike = WORKSPACE,
-    out: PathLike | None = None,
-) -> Result:
-    """Read back two reviewers' copies of a sheet, or one whose corrections were agreed.
-
-    A sentence on which two differ gives no label. Table `disputes` lists those by id.
-    """
-    sheets = as_list(sheets)
+@takes(ReviewOptions)
+def review_labels(options: ReviewOptions) -> Result:
+    """A sentence on which two reviewers differ gives no label. Table `disputes` lists those."""
+    sheets = as_list(options.sheets)
     if len(sheets) not in {1, 2}:
         raise InputError("Give two reviewers' sheets, or one sheet of agreed corrections.")
     reviews = [read_review(rows_of(sheet)) for sheet in sheets]
@@ -118,7 +104,7 @@ def review_labels(
     if (paired := both.drop_nulls()).is_empty():
         raise InputError("These sheets share no sentence. Give copies of one review sheet.")
     agreed = pl.when(pl.col("first") == pl.col("second")).then("first").otherwise(pl.lit(DISPUTED))
-    files = StreetStore(Store.existing(workspace))
+    files = StreetStore(Store.existing(options.workspace))
     with files.working():
         sentences = files.read(SENTENCES)
         stored = set() if sentences is None else set(sentences["id"])
@@ -133,7 +119,7 @@ def review_labels(
     settings = {"sheets": list(map(named, sheets))}
     if len(sheets) == 1:
         lead = [f"Took {reviewed} as settled."]
-        return labels_result("reviews", files, lead, settings).save(out)
+        return labels_result("reviews", files, lead, settings).save(options.out)
     disputes = paired.filter(pl.col("first") != pl.col("second"))
     agreement = Agreement.of(paired["first"], paired["second"])
     kappa = None if np.isnan(agreement.kappa) else agreement.kappa
@@ -159,7 +145,7 @@ def review_labels(
         tables={"disputes": disputes},
         agreement=agreement.share,
         kappa=kappa,
-    ).save(out)
+    ).save(options.out)
 
 
 def _agreement_section(agreement: Agreement) -> Section:

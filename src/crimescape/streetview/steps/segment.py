@@ -3,19 +3,16 @@
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from crimescape import phrases
-from crimescape.checks import one_of, require_between
-from crimescape.defaults import WORKSPACE
 from crimescape.errors import InputError, TooLittleDataError, listing
-from crimescape.options import PathLike
+from crimescape.options import takes
 from crimescape.progress import busy
 from crimescape.reporting.page import Page
 from crimescape.reporting.result import Result
-from crimescape.streetview import defaults
+from crimescape.streetview.options import ImportSharesOptions, Segmenting, SegmentOptions
 from crimescape.streetview.report.imagery import credits_of, google_cost
 from crimescape.streetview.report.results import skipped_sentence, step_result
 from crimescape.streetview.report.segment import (
@@ -30,6 +27,7 @@ from crimescape.streetview.sources.google import Google
 from crimescape.streetview.sources.images import MISSING
 from crimescape.streetview.sources.rows import is_path, named, rows_of
 from crimescape.streetview.sources.shares import read_shares
+from crimescape.streetview.survey import Survey
 from crimescape.streetview.vision import batches, runners
 from crimescape.streetview.vision.engine import Engine
 from crimescape.streetview.vision.libraries import require_extra
@@ -42,7 +40,7 @@ from crimescape.streetview.vision.segmenters import (
 from crimescape.workspace.store import Store
 from crimescape.workspace.street_store import IMAGE, SHARES, VIEWS, Ledger, StreetStore
 
-DEVICES = ("auto", "cpu")
+DEFAULT_SEGMENTER = "upernet"
 BEYOND_THE_CAP = "beyond --max-requests"
 
 
@@ -51,62 +49,44 @@ def _announce(sentence: str) -> None:
     print(sentence, file=sys.stderr)
 
 
-def choose_segmenter(
-    files: StreetStore, name: PathLike | None, label_map: Any, size: str | None, *, download: bool
-) -> tuple[Segmenter, dict[str, Any]]:
+def choose_segmenter(files: StreetStore, options: Segmenting) -> tuple[Segmenter, dict[str, str]]:
     """The segmenter, and the options that give it again. With no name, the last one used."""
     require_extra()
-    last = {} if name else files.facts(SHARES).get("options", {})
-    options: dict[str, Any] = {
-        "segmenter": name or last.get("segmenter", defaults.SEGMENTER),
-        "label_map": last.get("label_map") if label_map is None else label_map,
-        "size": size or last.get("size"),
-    }
-    if note := licence_note(str(options["segmenter"])):
+    last = {} if options.segmenter else files.facts(SHARES).get("options", {})
+    name = str(options.segmenter or last.get("segmenter", DEFAULT_SEGMENTER))
+    label_map = last.get("label_map") if options.label_map is None else options.label_map
+    size = options.size or last.get("size")
+    if note := licence_note(name):
         _announce(note)
     segmenter = find_segmenter(
-        str(options["segmenter"]),
-        label_map=label_map_of(options["label_map"]),
-        size=parse_size(options["size"]),
-        download=download,
+        name, label_map=label_map_of(label_map), size=parse_size(size), download=options.download
     )
+    chosen = {"segmenter": name, "label_map": label_map, "size": size}
     return segmenter, {
         option: str(Path(value).resolve() if Path(value).exists() else value)
-        for option, value in options.items()
+        for option, value in chosen.items()
         if is_path(value)
     }
 
 
-def segment_imagery(
-    *,
-    workspace: PathLike = WORKSPACE,
-    segmenter: PathLike | None = None,
-    label_map: Any = None,
-    size: str | None = None,
-    download: bool = False,
-    device: str = "auto",
-    google_permission: bool = False,
-    max_requests: int | None = None,
-    out: PathLike | None = None,
-) -> Result:
-    """Segment the views that this model has not yet seen. Tables: `shares` and `credits`.
+@takes(SegmentOptions)
+def segment_imagery(options: SegmentOptions) -> Result:
+    """A model sees each view once, and its shares replace any from another model.
 
-    `segmenter` is a preset, a Hugging Face id or folder, an ONNX file, or a file from
-    `train_segmenter`. Its shares replace any from another model.
+    Tables: `shares` and `credits`.
     """
     require_extra()
-    on_cpu = one_of("--device", device, DEVICES) == "cpu" or batches.uses_cluster()
-    require_between("--max-requests", max_requests, 0, 10**7)
-    files = StreetStore(Store.existing(workspace))
+    on_cpu = options.device == "cpu" or batches.uses_cluster()
+    files = StreetStore(Store.existing(options.workspace))
     if (views := files.read(VIEWS)) is None:
         raise InputError("The workspace has no imagery. Run `crimescape streetview imagery` first.")
-    model, options = choose_segmenter(files, segmenter, label_map, size, download=download)
+    model, chosen = choose_segmenter(files, options)
     with files.working(), files.ledger(shares_ledger(model.key)) as ledger:
         before = ledger.finished()
         waiting = (
             views.filter(~pl.col(IMAGE).is_in(list(before))).unique(IMAGE, keep="first").sort(IMAGE)
         )
-        paid = _within_cap(waiting.filter(source=GOOGLE), max_requests, permitted=google_permission)
+        paid = _within_cap(waiting.filter(source=GOOGLE), options)
         if len(waiting):
             with busy("Preparing the model"):
                 engine = Engine.prepare(
@@ -117,11 +97,11 @@ def segment_imagery(
             on_disk = on_disk.with_columns(path=pl.Series(paths, dtype=pl.String))
             batches.segment_files(engine, on_disk, ledger, files.folder.resolve() / "progress")
             if len(paid):
-                with Google(permitted=google_permission) as service:
-                    batches.segment_unkept(engine, paid, service.picture, ledger)
+                with Google(permitted=options.google_permission) as service:
+                    batches.segment_in_memory(engine, paid, service.picture, ledger)
         shares, skipped = _collected(views, ledger)
         made = {"segmenter": model.name, "key": model.key, "views": files.facts(VIEWS)["digest"]}
-        files.write(SHARES, shares, **made, options=options)
+        files.write(SHARES, shares, **made, options=chosen)
         new = len(ledger.finished()) - len(before)
     cached = views[IMAGE].n_unique() - len(waiting)
     lead = [
@@ -137,26 +117,31 @@ def segment_imagery(
     warnings = list(filter(None, [licence_note(model.name)]))
     page = Page(
         "Street-view shares",
-        files.store.folder.resolve().name,
+        Survey(files).name,
         model.name,
         lead,
         sections,
         warnings=warnings,
     )
-    settings = {"segmenter": model.name, "key": model.key, "size": model.size, "device": device}
+    settings = {
+        "segmenter": model.name,
+        "key": model.key,
+        "size": model.size,
+        "device": options.device,
+    }
     tables = {"shares": shares.drop(IMAGE), "credits": credits_of(views)}
     return step_result(
         "segment", page, settings, tables, segmented=new, skipped=dict(skipped)
-    ).save(out)
+    ).save(options.out)
 
 
-def _within_cap(views: pl.DataFrame, cap: int | None, *, permitted: bool) -> pl.DataFrame:
+def _within_cap(views: pl.DataFrame, options: Segmenting) -> pl.DataFrame:
     """The Google views to buy now. They are in the order of a hash, so a part is a fair sample."""
     if views.is_empty():
         return views
-    with Google(permitted=permitted):
+    with Google(permitted=options.google_permission):
         needed = f"The views that are left need {google_cost(len(views))}."
-    if cap is None:
+    if (cap := options.max_requests) is None:
         raise InputError(f"{needed} Nothing was bought. Give --max-requests, the most to make now.")
     _announce(f"{needed} Making {min(cap, len(views)):,} now.")
     return views.head(cap)
@@ -179,20 +164,17 @@ def _collected(views: pl.DataFrame, ledger: Ledger) -> tuple[pl.DataFrame, Count
     return pl.DataFrame(rows, schema, orient="row"), skipped
 
 
-def import_shares(
-    shares: Any,
-    *,
-    workspace: PathLike = WORKSPACE,
-    label_map: Any = None,
-    crs: str | None = None,
-    out: PathLike | None = None,
-) -> Result:
-    """Store a table of `lon`, `lat` and a column for each class, in place of any other shares."""
-    found, notes = read_shares(rows_of(shares), label_map_of(label_map), crs)
-    files = StreetStore(Store(workspace))
+@takes(ImportSharesOptions)
+def import_shares(options: ImportSharesOptions) -> Result:
+    """They replace any other shares in the workspace."""
+    name = str(named(options.shares))
+    found, notes = read_shares(
+        rows_of(options.shares), label_map_of(options.label_map), options.crs
+    )
+    files = StreetStore(Store(options.workspace))
     with files.working():
         earlier = files.facts(SHARES)
-        files.write(SHARES, found, segmenter=named(shares), options=earlier.get("options", {}))
+        files.write(SHARES, found, segmenter=name, options=earlier.get("options", {}))
     lead = [
         f"Stored {phrases.counted(len(found), 'image')} with {listing(found.columns[2:])}.",
         *notes,
@@ -203,10 +185,10 @@ def import_shares(
         )
     page = Page(
         "Street-view shares",
-        files.store.folder.resolve().name,
-        str(named(shares)),
+        Survey(files).name,
+        name,
         lead,
         [means_section(found)],
     )
-    settings = {"shares": named(shares), "label_map": named(label_map)}
-    return step_result("import-shares", page, settings, {}).save(out)
+    settings = {"shares": name, "label_map": named(options.label_map)}
+    return step_result("import-shares", page, settings, {}).save(options.out)

@@ -3,24 +3,20 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from PIL import Image
 
 from crimescape import phrases
-from crimescape.checks import one_of, require_between
-from crimescape.defaults import SEED
 from crimescape.errors import InputError, TooLittleDataError, listing
-from crimescape.options import PathLike
+from crimescape.options import takes
 from crimescape.reporting.files import replacing
 from crimescape.reporting.page import Columns, Page, Section, Table
 from crimescape.reporting.result import Result, check_folder
-from crimescape.streetview import defaults
+from crimescape.streetview.options import TrainSegmenterOptions
 from crimescape.streetview.report.results import skipped_sentence, step_result
 from crimescape.streetview.report.segment import SHOWN, SIZE, Overlay, overlay_sections
 from crimescape.streetview.sources.classes import LABEL_COUNTS, label_map_of
 from crimescape.streetview.sources.rows import named
-from crimescape.streetview.steps.segment import DEVICES
 from crimescape.streetview.vision import runners
 from crimescape.streetview.vision.engine import Engine
 from crimescape.streetview.vision.examples import Example, find_examples
@@ -50,27 +46,16 @@ def _held_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]
     return [each for each in examples if each not in tested], tested
 
 
-def train_segmenter(
-    photos: PathLike,
-    *,
-    out: PathLike,
-    label_map: Any,
-    test: PathLike | None = None,
-    backbone: PathLike = defaults.BACKBONE,
-    size: str = defaults.TRAINING_SIZE,
-    epochs: int = defaults.EPOCHS,
-    download: bool = False,
-    device: str = "auto",
-    seed: int = SEED,
-) -> Result:
-    """Fit a pyramid-pooling head on a frozen DINOv2, and write `segmenter.safetensors` in `out`.
+@takes(TrainSegmenterOptions)
+def train_segmenter(options: TrainSegmenterOptions) -> Result:
+    """Fits a pyramid-pooling head on a frozen DINOv2, and writes `segmenter.safetensors` in `out`.
 
-    It is tested on the photos in `test`, or else on a fifth that is held out. Table: `classes`.
+    Table: `classes`, with each one's intersection over union.
     """
     require_extra()
-    require_between("--epochs", epochs, 1, 1000)
-    on_cpu = one_of("--device", device, DEVICES) == "cpu"
-    path, labels, shape = check_folder(out) / FILE_NAME, label_map_of(label_map), parse_size(size)
+    photos, backbone = Path(options.photos), str(options.backbone)
+    path = check_folder(options.out) / FILE_NAME
+    labels, shape = label_map_of(options.label_map), parse_size(options.size)
     if labels is None or shape is None:
         raise InputError(
             "Give --label-map, to say what the numbers in the label images mean: one of "
@@ -79,24 +64,23 @@ def train_segmenter(
     if path.exists():
         raise InputError(f"{path} exists, and shares may depend on it. Give another --out.")
     lookup = labels.lookup(256)
-    examples, skipped = find_examples(Path(photos), lookup)
-    if test is None:
+    examples, skipped = find_examples(photos, lookup)
+    if options.test is None:
         examples, tested = _held_out(examples)
     else:
-        tested, more = find_examples(Path(test), lookup)
+        tested, more = find_examples(Path(options.test), lookup)
         skipped += more
         unseen = {each.photo.resolve() for each in tested}
         if not (examples := [each for each in examples if each.photo.resolve() not in unseen]):
             raise InputError("--test holds all the photos, which leaves none to train on.")
-    folder = model_folder(str(backbone), download=download)
+    folder = model_folder(backbone, download=options.download)
 
     from crimescape.streetview.vision.networks import head_file, load_backbone
     from crimescape.streetview.vision.training import train_head
 
-    frozen, gpu = load_backbone(folder, str(backbone)), None if on_cpu else runners.torch_gpu()
-    network, classes = train_head(
-        frozen, examples, lookup, shape, epochs=epochs, seed=seed, gpu=gpu
-    )
+    gpu = None if options.device == "cpu" else runners.torch_gpu()
+    frozen = load_backbone(folder, backbone)
+    network, classes = train_head(frozen, examples, lookup, shape, gpu, options)
     with replacing(path) as draft:
         draft.write_bytes(head_file(network, classes, shape))
     segmenter = find_segmenter(str(path), label_map=None, size=None, download=False)
@@ -120,19 +104,19 @@ def train_segmenter(
     ]
     sections = [Section("By class", [Table.of(scores, _COLUMNS)]), *overlay_sections(overlays)]
     subtitle = f"{phrases.counted(len(examples), 'photo')} on {named(backbone)}"
-    page = Page("Trained segmenter", str(named(Path(photos).resolve())), subtitle, lead, sections)
+    page = Page("Trained segmenter", str(named(photos.resolve())), subtitle, lead, sections)
     settings = {
         "backbone": named(backbone),
         "label_map": labels.name,
         "size": shape,
-        "epochs": epochs,
+        "epochs": options.epochs,
     }
     return step_result(
         "train-segmenter",
         page,
         settings,
         {"classes": scores},
-        seed=seed,
+        seed=options.seed,
         miou=miou,
         skipped=dict(skipped),
-    ).save(out)
+    ).save(options.out)

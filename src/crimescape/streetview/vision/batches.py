@@ -25,7 +25,7 @@ FEW = 50  # with no more photos than this, starting workers costs more than it s
 
 
 @dataclass(frozen=True)
-class Job:
+class PhotoJob:
     """One photo, and the name and turn of each view that is wanted of it."""
 
     photo: Path | bytes
@@ -33,7 +33,7 @@ class Job:
     turns: list[float | None]
 
 
-def run_job(engine: Engine, job: Job) -> Outcome:
+def run_job(engine: Engine, job: PhotoJob) -> Outcome:
     return engine.segment(job.photo, job.turns)
 
 
@@ -54,7 +54,7 @@ def uses_cluster() -> bool:
     return cluster.client.get() is not None
 
 
-def _with_its_photo(job: Job) -> Job:
+def _with_its_photo(job: PhotoJob) -> PhotoJob:
     """For another machine. One that cannot be read goes as it is, and is reported from there."""
     with suppress(BadImageError), opened(job.photo):
         return replace(job, photo=Path(str(job.photo)).read_bytes())
@@ -64,9 +64,9 @@ def _with_its_photo(job: Job) -> Job:
 def segment_files(engine: Engine, views: pl.DataFrame, ledger: Ledger, progress: Path) -> None:
     """`views` has `image`, `path` and `turn`. A missing file is left for a later run."""
     photos = views.group_by("path").agg(pl.col("image", "turn").sort_by("image")).sort("path")
-    jobs = [Job(Path(path), images, turns) for path, images, turns in photos.rows()]
+    jobs = [PhotoJob(Path(path), images, turns) for path, images, turns in photos.rows()]
 
-    def record(done: Iterable[tuple[Job, Outcome]]) -> None:
+    def record(done: Iterable[tuple[PhotoJob, Outcome]]) -> None:
         found = (_records(job.images, outcome) for job, outcome in done)
         every = {image: record for records in found for image, record in records.items()}
         ledger.add({image: each for image, each in every.items() if each.get("fault") != MISSING})
@@ -87,7 +87,7 @@ def segment_files(engine: Engine, views: pl.DataFrame, ledger: Ledger, progress:
         shutil.rmtree(progress, ignore_errors=True)
 
 
-def segment_unkept(
+def segment_in_memory(
     engine: Engine, views: pl.DataFrame, fetch: Callable[[str, float], bytes], ledger: Ledger
 ) -> None:
     """Fetch each view into memory, and keep only its shares: neither the picture nor its mask."""

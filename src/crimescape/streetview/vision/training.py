@@ -12,6 +12,7 @@ from torch.nn import functional
 from crimescape.arrays import Ints
 from crimescape.errors import TooLittleDataError
 from crimescape.progress import counted
+from crimescape.streetview.options import TrainSegmenterOptions
 from crimescape.streetview.sources.classes import CLASSES, NO_CLASS
 from crimescape.streetview.vision import runners
 from crimescape.streetview.vision.examples import Example
@@ -35,10 +36,8 @@ def train_head(
     examples: Sequence[Example],
     lookup: Ints,
     size: Size,
-    *,
-    epochs: int,
-    seed: int,
     gpu: str | None,
+    options: TrainSegmenterOptions,
 ) -> tuple[HeadedBackbone, list[str]]:
     """The network, and the classes that it gives: those that the examples show."""
     grid = (size[1] // backbone.patch, size[0] // backbone.patch)
@@ -59,10 +58,11 @@ def train_head(
     with tempfile.TemporaryFile() as file, torch.random.fork_rng(devices=[]):
         inputs = np.memmap(file, np.dtype(kinds), "w+", shape=len(targets))
         _describe(backbone, examples, size, inputs, gpu)
-        torch.manual_seed(seed)
+        torch.manual_seed(options.seed)
         head = PyramidHead(backbone.channels, len(seen))
         weights = counts[seen] ** -RARE_CLASS_POWER
-        _fit(head, inputs, targets, weights, max(epochs * len(examples) // BATCH, 1), gpu or "cpu")
+        steps = max(options.epochs * len(examples) // BATCH, 1)
+        _fit(head, inputs, targets, weights, steps, gpu or "cpu")
     return HeadedBackbone(backbone, head).cpu().eval(), [CLASSES[number] for number in seen]
 
 
