@@ -18,7 +18,7 @@ def metres_between(first, second):
 
 
 @pytest.fixture
-def incidents(ingest, located):
+def frame(located):
     """A year in three 1 km zones: 300 assaults in the west, and a theft a day in each."""
     random = np.random.default_rng(0)
     east = np.concatenate(
@@ -29,15 +29,18 @@ def incidents(ingest, located):
     )
     north = np.concatenate([random.normal(500, 20, 300), random.uniform(10, 990, 1095)])
     days = [date(2023, 1, 1) + timedelta(int(n)) for n in [*range(300), *np.tile(range(365), 3)]]
-    ingest(
-        located(
-            east.clip(5, 2995),
-            north,
-            date=days,
-            category=["Battery"] * 300 + ["Theft"] * 1095,
-            id=[f"CASE{number}" for number in range(1395)],
-        )
+    return located(
+        east.clip(5, 2995),
+        north,
+        date=days,
+        category=["Battery"] * 300 + ["Theft"] * 1095,
+        id=[f"CASE{number}" for number in range(1395)],
     )
+
+
+@pytest.fixture
+def incidents(ingest, frame):
+    ingest(frame)
 
 
 def test_offence_names_are_sorted_by_kind():
@@ -58,7 +61,17 @@ def test_incidents_give_high_at_the_violence_and_lower_away_from_it(
     assert b"CASE" not in stored_bytes(workspace / "streetview")
 
 
-def test_zone_scores_follow_equation_5(incidents, workspace, at):
+def test_a_frame_gives_the_same_labels_and_only_they_are_stored(
+    incidents, frame, workspace, tmp_path, stored_bytes
+):
+    expected = crimescape.label_incidents(workspace, count=10)["labels"]
+    found = crimescape.label_incidents(frame, workspace=tmp_path / "labels", count=10)["labels"]
+    assert found.equals(expected)
+    assert len(pl.read_parquet(tmp_path / "labels/streetview/labels.parquet")) == len(expected)
+    assert b"CASE" not in stored_bytes(tmp_path / "labels")
+
+
+def test_zone_scores_follow_equation_5(incidents, frame, workspace, at, tmp_path):
     boxes = [
         shapely.polygons(np.column_stack(at([x, x + 1000, x + 1000, x], [0, 0, 1000, 1000])))
         for x in (0, 1000, 2000)
@@ -74,6 +87,10 @@ def test_zone_scores_follow_equation_5(incidents, workspace, at):
     assert result["zones"]["label"].to_list() == ["high", "lower", "lower"]
     high = result["labels"].filter(label="high")
     assert shapely.contains_xy(boxes[0], high["lon", "lat"].to_numpy()).tolist() == [True] * 5
+    from_frames = crimescape.label_zones(
+        frame.to_pandas(), zones=zones, population=zones, workspace=tmp_path / "labels", count=5
+    )
+    assert all(from_frames[name].equals(result[name]) for name in ("zones", "labels"))
 
 
 def test_a_zone_between_its_neighbours_and_the_reference_has_no_label():

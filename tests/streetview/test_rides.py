@@ -9,7 +9,7 @@ from sklearn.metrics import cohen_kappa_score
 
 import crimescape
 from crimescape.streetview.narratives import KINDS, Agreement
-from crimescape.streetview.sources.tracks import track_of
+from crimescape.streetview.sources.tracks import read_track
 from crimescape.streetview.sources.transcripts import parse_transcript
 
 SAID = [
@@ -146,20 +146,20 @@ def test_violent_is_high_and_property_lower_at_the_interpolated_spot(ride, at):
 )
 def test_a_track_may_spell_its_times_in_any_usual_way(style, track, write, at):
     text = track.with_columns(pl.col("time").dt.strftime(style)).write_csv(separator=";")
-    route = track_of(write(text))
+    route = read_track(write(text))
     assert route.at(np.array([route.moment("00:00:10")]))[0] == pytest.approx(at(400, 0), abs=1e-6)
 
 
 def test_a_long_gap_hides_the_route_unless_the_car_stood_still(located):
     times = [datetime(2025, 1, 1, 9, minute) for minute in (0, 20, 40)]
-    route = track_of(located([0, 5, 3000], 0, time=times))
+    route = read_track(located([0, 5, 3000], 0, time=times))
     found = route.at(np.array([route.moment(text) for text in ("09:10", "09:30", "09:45")]))
     assert np.isnan(found[:, 0]).tolist() == [False, True, True]
 
 
 @needs_shared_data
 def test_a_real_gpx_track_keeps_its_fractions_of_a_second():
-    route = track_of(SHARED / "street/gps/sf_30km_h.gpx")
+    route = read_track(SHARED / "street/gps/sf_30km_h.gpx")
     second = route.at(np.array([route.moment("07:00:00") + 2.495]))[0]
     assert second == pytest.approx([-122.461394, 37.793772], abs=1e-7)
 

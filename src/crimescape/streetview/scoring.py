@@ -23,7 +23,7 @@ from crimescape.streetview.sources.places import HIGH, LOWER, UNKNOWN
 
 THRESHOLD = 0.5
 FEWEST_OF_A_LABEL = 3
-LARGEST_BLOCK = 1500.0
+LARGEST_BLOCK = 1500.0  # metres; a town under five such blocks across gets smaller ones
 
 
 def _fit_svm(features: Floats, labels: Bools, seed: int) -> Scorer:
@@ -129,7 +129,7 @@ class Classified:
     high: Bools
     split: str
     folds: Sequence[Fold]
-    tested: dict[str, Floats]  # by spec, on those folds
+    tested: dict[str, Floats]  # by model, on those folds
     rates: pl.DataFrame  # by `model` and `split`, which always includes spatial blocks
     scores: Floats  # for every place with imagery
     scorer: Callable[[], Scorer]  # from all the labelled places, fitted on first use

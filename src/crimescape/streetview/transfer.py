@@ -30,17 +30,15 @@ def _other_region(
         for path in readable_in(folder)
         if path.parent == folder
     }
-    theirs = StreetStudyOptions(workspace=folder, radius=home.radius, label_map=options.label_map)
-    if Store(folder).exists:
-        region = load_dataset(theirs).region
-    elif {"places", "shares"} <= set(found):
-        region = load_dataset(
-            replace(theirs, places=found["places"], shares=found["shares"])
-        ).region
-    else:
+    is_workspace = Store(folder).exists
+    if not is_workspace and not {"places", "shares"} <= set(found):
         raise InputError(
             f"--transfer-to {folder} must be a workspace, or hold places.csv and shares.csv."
         )
+    theirs = StreetStudyOptions(workspace=folder, radius=home.radius, label_map=options.label_map)
+    if not is_workspace:
+        theirs = replace(theirs, places=found["places"], shares=found["shares"])
+    region = load_dataset(theirs).region
     if region.segmenter != home.segmenter:
         raise InputError(
             f"The shares of {folder} and of {home.name} are not from one model, and models are "
@@ -82,7 +80,7 @@ def transfer_tables(
     buffer: float,
     seed: int,
 ) -> dict[str, pl.DataFrame]:
-    """Each spec's rates in each region, beside its `own`, and the first spec's scores."""
+    """Each model's rates in each region, beside its `own`, and the first model's scores."""
     if not others:
         return {}
 

@@ -9,6 +9,7 @@ import shapely
 
 from crimescape.errors import InputError
 from crimescape.geo.projection import LON_LAT
+from crimescape.options import Data, PathLike
 from crimescape.reporting.page import Page
 from crimescape.reporting.result import Result, run_record
 from crimescape.sources.shapes import Layer
@@ -39,7 +40,9 @@ def skipped_sentence(counts: dict[str, int], noun: str = "photos") -> list[str]:
     return [f"Skipped {noun}: {said}."] if counts else []
 
 
-def refuse_overwriting(out: Any, tables: Collection[str], *sources: Any) -> None:
+def refuse_overwriting(
+    out: PathLike | None, tables: Collection[str], *sources: Data | None
+) -> None:
     """Refuse to write a table over the user's own file of that name."""
     for path in (Path(source).resolve() for source in sources if is_path(source)):
         in_the_way = out is not None and path.parent == Path(out).resolve()

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from crimescape.arrays import Ints
 from crimescape.errors import InputError, listing
+from crimescape.options import Data
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.vocabulary import words
 from crimescape.streetview.sources.rows import Rows, is_path, rows_of
@@ -97,7 +97,7 @@ def map_for(labels: Sequence[str] | int) -> LabelMap:
     )
 
 
-def label_map_of(source: Any) -> LabelMap | None:
+def label_map_of(source: Data | None) -> LabelMap | None:
     if source is None:
         return None
     if is_path(source) and not Path(source).is_file():

@@ -3,13 +3,13 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
 import polars as pl
 
 from crimescape.errors import InputError, listing
-from crimescape.options import PathLike
+from crimescape.options import Data, PathLike
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.positions import PositionColumns, choose_position, read_positions
 from crimescape.sources.reading import read_table
@@ -81,13 +81,16 @@ def is_path(source: object) -> TypeGuard[PathLike]:
     return isinstance(source, str | os.PathLike)
 
 
-def named(source: Any) -> str | None:
+def named(source: Data | None) -> str | None:
     """For `run.json`."""
     return None if source is None else Path(source).name if is_path(source) else "data frame"
 
 
-def rows_of(source: Any) -> Rows:
-    """One file or data frame."""
-    if is_path(source) and not Path(source).is_file():
+def existing_file(source: PathLike) -> Path:
+    if not Path(source).is_file():
         raise InputError(f"{source} is not a file. Check the path.")
-    return Rows.of(read_table(source))
+    return Path(source)
+
+
+def rows_of(source: Data | None) -> Rows:
+    return Rows.of(read_table(existing_file(source) if is_path(source) else source))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,11 +11,12 @@ import polars as pl
 from crimescape.arrays import Floats
 from crimescape.errors import InputError
 from crimescape.geo.bearings import course
+from crimescape.options import Data
 from crimescape.sources.dates import DateOrder, parse_clock, read_time_of_day
 from crimescape.sources.tables import as_text, table_from_frame
 from crimescape.sources.time_columns import TimeColumns, choose_time, find_clock
 from crimescape.sources.times import ORDERS, local_times, stamps_of
-from crimescape.streetview.sources.rows import Rows, is_path, rows_of
+from crimescape.streetview.sources.rows import Rows, existing_file, is_path, rows_of
 
 MOST_GPX_BYTES = 200 * 2**20
 DAY = 86_400
@@ -66,7 +66,7 @@ class Track:
             ) from None
 
 
-def gpx_rows(path: Path) -> Rows:
+def _gpx_rows(path: Path) -> Rows:
     if path.stat().st_size > MOST_GPX_BYTES:
         raise InputError(f"{path.name} is over {MOST_GPX_BYTES >> 20} MB. Export one ride.")
     try:
@@ -80,7 +80,11 @@ def gpx_rows(path: Path) -> Rows:
     return Rows.of(table_from_frame(frame.with_columns(pl.all().str.strip_chars()), path.name))
 
 
-def read_track(rows: Rows) -> Track:
+def read_track(source: Data) -> Track:
+    if is_path(source) and Path(source).suffix.lower() == ".gpx":
+        rows = _gpx_rows(existing_file(source))
+    else:
+        rows = rows_of(source)
     fixes = rows.positions().with_columns(seconds=row_seconds(rows)).drop_nulls()
     fixes = fixes.group_by("seconds").mean().sort("seconds")
     if len(fixes) < 2:
@@ -113,8 +117,3 @@ def _dated(rows: Rows, columns: TimeColumns, order: DateOrder) -> pl.Series:
     times = local_times(rows.cells, columns, stamps_of(rows.cells, columns, order), None)
     timed = pl.when(pl.col("precision") == "time").then(pl.col("time").dt.epoch("s"))
     return times.select(timed).to_series()
-
-
-def track_of(source: Any) -> Track:
-    is_gpx = is_path(source) and Path(source).suffix.lower() == ".gpx" and Path(source).is_file()
-    return read_track(gpx_rows(Path(source)) if is_gpx else rows_of(source))

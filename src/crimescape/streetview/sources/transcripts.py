@@ -12,6 +12,7 @@ import pysubs2
 
 from crimescape.errors import InputError
 from crimescape.sources.delimited import ENCODINGS
+from crimescape.streetview.sources.rows import existing_file
 
 MOST_BYTES = 10 * 2**20
 LONGEST_SENTENCE = 15.0  # seconds; captions with no full stops would otherwise run on for streets
@@ -32,9 +33,7 @@ class _Passage:
 
 def read_transcript(path: Path) -> pl.DataFrame:
     """Columns `seconds`, counted from the first timed line, and `sentence`."""
-    if not path.is_file():
-        raise InputError(f"{path} is not a file. Check the path.")
-    if path.stat().st_size > MOST_BYTES:
+    if existing_file(path).stat().st_size > MOST_BYTES:
         raise InputError(f"{path.name} is over {MOST_BYTES >> 20} MB. Give one ride at a time.")
     text = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1).best()
     sentences = parse_transcript(str(text or ""))

@@ -91,9 +91,8 @@ def _chosen_model(options: ClassifyOptions, region: Region) -> ModelSpec:
 def _fold_column(region: Region, folds: Sequence[Fold]) -> pl.Series:
     """Null for a place that was not tested."""
     column = pl.Series("fold", [], pl.Int64).clear(len(region.places))
-    return column.scatter(
-        region.covered[region.labelled], fold_numbers(list(folds), len(region.high))
-    )
+    numbers = fold_numbers(list(folds), len(region.high))
+    return column.scatter(region.covered[region.labelled], numbers)
 
 
 def _map_section(dataset: Dataset, rows: pl.DataFrame, cells: Layer | None) -> Section:
@@ -130,10 +129,7 @@ def _overlays(dataset: Dataset, scores: Floats) -> list[Section]:
     if dataset.files is None or region.segmenter is None:
         return []
     order = np.argsort(-scores, kind="stable")
-    captions = {
-        region.images[IMAGE][
-            int(region.images_of(region.covered[row])[0])
-        ]: f"Score {scores[row]:.2f}"
-        for row in [*order[: SHOWN // 2], *order[-SHOWN // 2 :]]
-    }
+    shown = [*order[: SHOWN // 2], *order[-SHOWN // 2 :]]
+    nearest = {row: int(region.images_of(region.covered[row])[0]) for row in shown}
+    captions = {region.images[IMAGE][nearest[row]]: f"Score {scores[row]:.2f}" for row in shown}
     return stored_overlays(dataset.files, region.segmenter, captions)

@@ -5,13 +5,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 import xxhash
 
 from crimescape.errors import InputError, TooLittleDataError
-from crimescape.options import as_list, takes
+from crimescape.options import Data, as_list, takes
 from crimescape.reporting.page import Page, Section
 from crimescape.reporting.result import Result
 from crimescape.sources.times import parse_date
@@ -28,7 +27,7 @@ from crimescape.streetview.sources.mapillary import Mapillary
 from crimescape.streetview.sources.panoramax import Panoramax
 from crimescape.streetview.sources.photos import photos_in, photos_listed, read_photos
 from crimescape.streetview.sources.rows import is_path, named, rows_of
-from crimescape.streetview.sources.tracks import track_of
+from crimescape.streetview.sources.tracks import read_track
 from crimescape.streetview.survey import Survey
 from crimescape.streetview.views import choose_views, reach
 from crimescape.workspace.street_store import IMAGE, POINTS, VIEWS
@@ -164,7 +163,7 @@ def _named(views: pl.DataFrame, digests: dict[str, str]) -> pl.DataFrame:
     return views.with_columns(name.alias(IMAGE))
 
 
-def _listed(source: Any) -> tuple[str, pl.DataFrame]:
+def _listed(source: Data) -> tuple[str, pl.DataFrame]:
     """A name for one source of the user's own photos, and what it says of them."""
     if not is_path(source):
         return PHOTOS, photos_listed(rows_of(source), Path.cwd())
@@ -188,7 +187,7 @@ def fetch_imagery(options: ImageryOptions) -> Result:
     day = None if options.since is None else parse_date(options.since, "--since")
     search = _Search(survey, options, day, Counter())
     points = _sample(survey, **survey.sampling) if services or survey.streets else None
-    route = None if options.track is None else track_of(options.track)
+    route = None if options.track is None else read_track(options.track)
     own = dict(map(_listed, photos))
     with survey.files.working():
         views = None if options.replace else survey.files.read(VIEWS)

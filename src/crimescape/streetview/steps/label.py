@@ -1,11 +1,14 @@
 """Label places from incidents, from zones' crime scores, from a file, or at random."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import shapely
 
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.options import Frame, takes
+from crimescape.options.common import WORKSPACE
 from crimescape.reporting.page import Columns, Section, Table
 from crimescape.reporting.result import Result
 from crimescape.selection.filter import Filter
@@ -76,17 +79,14 @@ def clear_labels(options: ClearLabelOptions) -> str:
     return f"Removed the places from {origins[origin.lower()]}."
 
 
-def _select(options: FromOffences) -> Selection:
-    view = open_view(options)
+def _open(options: FromOffences) -> tuple[Selection, StreetStore]:
+    """A frame's incidents stay in memory, and `workspace` is then only where its labels go."""
+    is_frame = isinstance(options.incidents, Frame)
+    view = open_view(replace(options, workspace=WORKSPACE) if is_frame else options)
     also = view.named_categories([*options.violent, *options.property]) or ()
     wanted, zones = Filter.of(options), zones_name(options)
-    return Selection.of(view, wanted, options.as_of, zones, also=also, current=False)
-
-
-def _label_store(options: FromOffences) -> StreetStore:
-    """A frame's incidents stay in memory, and its labels go into the workspace."""
-    source = options.incidents
-    return StreetStore(Store(options.workspace if isinstance(source, Frame | None) else source))
+    selection = Selection.of(view, wanted, options.as_of, zones, also=also, current=False)
+    return selection, StreetStore(Store(options.workspace) if is_frame else view.store)
 
 
 def _sorted_incidents(
@@ -120,7 +120,7 @@ def label_incidents(options: IncidentLabelOptions) -> Result:
 
     The labels are stored in the workspace, even with a frame of incidents. Table: `labels`.
     """
-    selection = _select(options)
+    selection, files = _open(options)
     rows, names = _sorted_incidents(selection, options)
     inside = selection.study_area(selection.as_of).contains(*rows["x", "y"].to_numpy().T)
     rows = rows.filter(pl.Series(inside), pl.sum_horizontal(_KINDS) > 0)
@@ -129,8 +129,7 @@ def label_incidents(options: IncidentLabelOptions) -> Result:
             f"No incident of {listing(names['violent'])} has a position in the study area. Name "
             "other categories with --violent, or use `crimescape streetview label zones`."
         )
-    files, view = _label_store(options), selection.view
-    radius = Survey(files).sampling["radius"]
+    view, radius = selection.view, Survey(files).sampling["radius"]
     found = labels.incident_places(rows, view.crs, radius, options)
     _keep(files, "incidents", found)
     lead = [
@@ -138,11 +137,8 @@ def label_incidents(options: IncidentLabelOptions) -> Result:
         _kinds_sentence(names),
         *selection.gap_warnings,
     ]
-    settings = (
-        selection.settings()
-        | names
-        | {"count": options.count, "away": options.away, "radius": radius}
-    )
+    settings = selection.settings() | names
+    settings |= {"count": options.count, "away": options.away, "radius": radius}
     return labels_result(
         "incidents", files, lead, settings, seed=options.seed, data_version=view.store.version
     ).save(options.out)
@@ -154,7 +150,7 @@ def label_zones(options: ZoneLabelOptions) -> Result:
 
     They are stored in the workspace, even with a frame of incidents. Tables: `labels` and `zones`.
     """
-    selection = _select(options)
+    selection, files = _open(options)
     view, layer = selection.view, selection.zones
     if layer is None:
         raise InputError("The workspace has no zones. Add some with `crimescape add zones FILE`.")
@@ -172,7 +168,6 @@ def label_zones(options: ZoneLabelOptions) -> Result:
     )
     years = selection.dates.covered.sum() / 365.25
     table = labels.score_zones(table, layer.shapes, years, options.reference)
-    files = _label_store(options)
     radius = Survey(files).sampling["radius"]
     roads = None if view.streets is None else roads_of(view.streets)
     found = [pl.DataFrame(schema=LABEL_SCHEMA).select("lon", "lat", "label")]
@@ -236,15 +231,9 @@ def add_random_places(options: RandomPlaceOptions) -> Result:
         )
     if count is None:
         count = min(max(len(high) - len(others.filter(label=LOWER)), 0), MOST_DRAWN)
-    apart = survey.sampling["radius"] / 2
+    area, apart = _sampling_frame(survey, away), survey.sampling["radius"] / 2
     spots = labels.random_spots(
-        _sampling_frame(survey, away),
-        survey.roads,
-        count,
-        options.seed,
-        apart=apart,
-        avoid=high,
-        away=away,
+        area, survey.roads, count, options.seed, apart=apart, avoid=high, away=away
     )
     found = labels.labelled(spots, LOWER, survey.crs).with_columns(away=pl.lit(float(away)))
     _keep(survey.files, RANDOM, found)

@@ -23,7 +23,7 @@ from crimescape.streetview.options import ReviewOptions, RideOptions
 from crimescape.streetview.regions import metric_crs
 from crimescape.streetview.report.label import labels_result
 from crimescape.streetview.sources.rows import named, rows_of
-from crimescape.streetview.sources.tracks import track_of
+from crimescape.streetview.sources.tracks import read_track
 from crimescape.streetview.sources.transcripts import read_transcript
 from crimescape.streetview.survey import every_label
 from crimescape.workspace.store import Store
@@ -36,7 +36,7 @@ def label_ride(options: RideOptions) -> Result:
 
     The words go only into the review `sheet`, and never into the workspace. Table: `labels`.
     """
-    path, route = Path(options.transcript), track_of(options.track)
+    path, route = Path(options.transcript), read_track(options.track)
     start, sheet = options.start, options.sheet
     if start is None:
         raise InputError(

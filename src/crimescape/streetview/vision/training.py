@@ -26,7 +26,7 @@ from crimescape.streetview.vision.head import (
 from crimescape.streetview.vision.pictures import scaled
 from crimescape.streetview.vision.segmenters import IMAGENET, Size
 
-BATCH, LEARNING_RATE, WEIGHT_DECAY = 4, 0.005, 0.05
+BATCH, LEARNING_RATE, WEIGHT_DECAY = 4, 0.005, 0.05  # chosen on a part of CamVid's training photos
 RARE_CLASS_POWER = 0.3  # more would find more poles, but overstate the rare classes' shares
 _IGNORED = 255
 
