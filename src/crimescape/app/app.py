@@ -21,7 +21,7 @@ from pydantic import FiniteFloat
 from crimescape.app.dashboard import Dashboard
 from crimescape.app.guard import Guard, Tokens
 from crimescape.app.live.filters import Filter
-from crimescape.app.models import MOST_INCIDENTS, Incident, Stored, Summary, filter_from_query
+from crimescape.app.models import MOST_INCIDENTS, Incident, IncidentCount, Stored, filter_from_query
 from crimescape.errors import CrimescapeError, WorkspaceError
 from crimescape.importing.ingest import ingest
 from crimescape.importing.posting import Poster, posted_batch
@@ -107,9 +107,9 @@ def _reading(dashboard: Dashboard, simulated: bool) -> APIRouter:
     router = APIRouter()
 
     @router.get("/summary")
-    def summary(wanted: Wanted) -> Summary:
+    def summary(wanted: Wanted) -> IncidentCount:
         """How many incidents pass the filters, with or without a position."""
-        return Summary(count=dashboard.count(wanted))
+        return IncidentCount(count=dashboard.count(wanted))
 
     @router.get("/incidents.csv", response_class=StreamingResponse)
     def download(wanted: Wanted) -> StreamingResponse:
@@ -164,7 +164,7 @@ def _writing(dashboard: Dashboard, poster: Poster) -> APIRouter:
     ) -> Stored:
         """Store a batch, whole or not at all. It is on disk when the answer comes."""
         batch = posted_batch(
-            [vars(each) for each in incidents], dashboard.board.view.settings.reading
+            [vars(each) for each in incidents], dashboard.snapshot.view.settings.reading
         )
         return Stored(**poster.post(batch))
 
@@ -194,7 +194,7 @@ def _writing(dashboard: Dashboard, poster: Poster) -> APIRouter:
             with path.open("wb") as file:
                 async for block in request.stream():
                     file.write(block)
-            workspace = dashboard.board.view.store.folder
+            workspace = dashboard.snapshot.view.store.folder
             imported = await run_in_threadpool(
                 ingest, path, workspace=workspace, dry_run=dry_run, **options
             )

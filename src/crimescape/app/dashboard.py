@@ -12,8 +12,8 @@ from crimescape.app import figures
 from crimescape.app.background import Background
 from crimescape.app.details import Json, box_details, current_boxes, zone_at, zone_details
 from crimescape.app.live import tallies
-from crimescape.app.live.board import Board, Setting, layer_stamps
 from crimescape.app.live.filters import Filter, zones_named
+from crimescape.app.live.snapshot import Binning, Snapshot, layer_stamps
 from crimescape.compstat.export import COLUMNS
 from crimescape.compstat.tabulate import Tabulated, tabulate
 from crimescape.errors import InputError, TooLittleDataError
@@ -34,10 +34,10 @@ MOST_CHOICES = 500
 RANKED = 50
 
 
-def _why_empty(board: Board) -> list[str]:
+def _why_empty(snapshot: Snapshot) -> list[str]:
     try:
-        if board.view.store.files():
-            _ = board.view.coverage
+        if snapshot.view.store.files():
+            _ = snapshot.view.coverage
     except TooLittleDataError as error:
         return [str(error)]
     return []
@@ -52,10 +52,10 @@ class Dashboard:
             with store.writing():
                 pass
         self.options, self.revision = options or Budget(), 0
-        self.board = Board.load(View(store))
+        self.snapshot = Snapshot.load(View(store))
         self.notices: dict[str, str] = {}
         self._refreshing = threading.Lock()
-        self._base: tuple[Setting, BaseMap | None] | None = None
+        self._base: tuple[Binning, BaseMap | None] | None = None
         self._outlooks = Background[Outlook]("hotspots", REFIT_SECONDS, self._changed)
         self._tables = Background[Tabulated]("bulletin", RECOUNT_SECONDS, self._changed)
         self._cached_view = lru_cache(maxsize=64)(self._view)
@@ -67,15 +67,17 @@ class Dashboard:
     def _changed(self) -> None:
         self.revision += 1
 
-    def refresh(self) -> Board:
-        """The latest board, loading whatever any process has stored since the last call."""
+    def refresh(self) -> Snapshot:
+        """The latest snapshot, loading whatever any process has stored since the last call."""
         with self._refreshing:
-            board = self.board
-            if board.view.store.is_stale() or layer_stamps(board.view) != board.layers:
-                self.board = Board.load(View(board.view.store.latest(), board.coverage), board)
+            snapshot = self.snapshot
+            if snapshot.view.store.is_stale() or layer_stamps(snapshot.view) != snapshot.layers:
+                self.snapshot = Snapshot.load(
+                    View(snapshot.view.store.latest(), snapshot.coverage), snapshot
+                )
                 self._cached_view.cache_clear()
                 self.revision += 1
-            return self.board
+            return self.snapshot
 
     def notify(self, source: str, message: str | None) -> None:
         """Show or clear a problem with a watched folder or a feed."""
@@ -83,15 +85,15 @@ class Dashboard:
             self.notices = {k: v for k, v in {**self.notices, source: message}.items() if v}
             self.revision += 1
 
-    def _base_map(self, board: Board) -> BaseMap | None:
-        if self._base is None or self._base[0] is not board.setting:
+    def _base_map(self, snapshot: Snapshot) -> BaseMap | None:
+        if self._base is None or self._base[0] is not snapshot.binning:
             area, located = (
-                board.setting.area,
-                board.rows.select("zone", "x", "y", "cell").drop_nulls("cell"),
+                snapshot.binning.area,
+                snapshot.rows.select("zone", "x", "y", "cell").drop_nulls("cell"),
             )
             self._base = (
-                board.setting,
-                BaseMap.of(board.view, area, board.levels["zone"], located) if area else None,
+                snapshot.binning,
+                BaseMap.of(snapshot.view, area, snapshot.levels["zone"], located) if area else None,
             )
         return self._base[1]
 
@@ -100,41 +102,41 @@ class Dashboard:
 
     def setup(self) -> Json:
         """What changes seldom: the base map, and the choices of each filter."""
-        board = self.refresh()
-        base = self._base_map(board)
+        snapshot = self.refresh()
+        base = self._base_map(snapshot)
         kept = [
             name
-            for name in board.rows.columns
+            for name in snapshot.rows.columns
             if name.startswith(KEPT_PREFIX) or name == "location_type"
         ]
         choices = {
-            name: board.distinct(name).head(MOST_CHOICES).to_list()
-            for name in ("category", *board.levels, *kept)
+            name: snapshot.distinct(name).head(MOST_CHOICES).to_list()
+            for name in ("category", *snapshot.levels, *kept)
         }
         return {
-            "key": self._setup_key(board),
-            "name": board.view.store.folder.resolve().name,
+            "key": self._setup_key(snapshot),
+            "name": snapshot.view.store.folder.resolve().name,
             "map": base and base.figure([], [], "Map").figure,
-            "has_days": board.coverage is None or board.coverage.resolution == "day",
-            "categories": [*read_groups(board.view.store), *choices["category"]],
+            "has_days": snapshot.coverage is None or snapshot.coverage.resolution == "day",
+            "categories": [*read_groups(snapshot.view.store), *choices["category"]],
             "levels": {
                 level: {"name": zones.name if zones else "area", "zones": choices[level]}
-                for level, zones in board.levels.items()
+                for level, zones in snapshot.levels.items()
             },
             "columns": {
                 name.removeprefix(KEPT_PREFIX): choices[name] for name in kept if choices[name]
             },
         }
 
-    def _setup_key(self, board: Board) -> str:
+    def _setup_key(self, snapshot: Snapshot) -> str:
         return str(
             hash(
                 (
-                    board.setting.rows_seen,
-                    board.layers,
-                    str(board.corrections),
-                    len(board.view.categories),
-                    board.rows.width,
+                    snapshot.binning.rows_seen,
+                    snapshot.layers,
+                    str(snapshot.corrections),
+                    len(snapshot.view.categories),
+                    snapshot.rows.width,
                 )
             )
         )
@@ -142,87 +144,91 @@ class Dashboard:
     def view(self, wanted: Filter) -> Json:
         return {**self._cached_view(self.refresh(), wanted), "notices": list(self.notices.values())}
 
-    def _view(self, board: Board, wanted: Filter) -> Json:
-        if board.coverage is None:
-            return {"empty": True, "setup": self._setup_key(board), "lacking": _why_empty(board)}
-        found = tallies.tally(board, wanted)
+    def _view(self, snapshot: Snapshot, wanted: Filter) -> Json:
+        if snapshot.coverage is None:
+            return {
+                "empty": True,
+                "setup": self._setup_key(snapshot),
+                "lacking": _why_empty(snapshot),
+            }
+        found = tallies.tally(snapshot, wanted)
         return {
             "empty": False,
-            "setup": self._setup_key(board),
+            "setup": self._setup_key(snapshot),
             "count": found.count,
             "unlocated": found.unlocated,
             "from": found.start.isoformat(),
-            "complete_until": board.coverage.dates.end.isoformat(),
-            "totals": figures.totals(found, monthly=board.coverage.monthly),
-            "lacking": figures.lacking(board.coverage, found, hours=wanted.has_hours),
-            "map_note": figures.map_note(board.coverage, found.unlocated),
+            "complete_until": snapshot.coverage.dates.end.isoformat(),
+            "totals": figures.totals(found, monthly=snapshot.coverage.monthly),
+            "lacking": figures.lacking(snapshot.coverage, found, hours=wanted.has_hours),
+            "map_note": figures.map_note(snapshot.coverage, found.unlocated),
             "ranked": {name: table.head(RANKED).rows() for name, table in found.ranked.items()},
             "latest": [
                 (figures.moment(row["time"], row["precision"]), row["category"], row["zone"])
                 for row in found.recent.head(8).iter_rows(named=True)
             ],
-            **figures.view_figures(self._base_map(board), found),
+            **figures.view_figures(self._base_map(snapshot), found),
         }
 
     def incidents(self, wanted: Filter) -> pl.DataFrame:
         """The rows of a view, as `export` writes them."""
-        board = self.refresh()
-        wanted = tallies.with_default_dates(board, wanted)
-        rows = board.rows.lazy().filter(wanted.in_dates(), *wanted.apart_from_dates(board))
-        if "stored_time" in board.rows.columns:
+        snapshot = self.refresh()
+        wanted = tallies.with_default_dates(snapshot, wanted)
+        rows = snapshot.rows.lazy().filter(wanted.in_dates(), *wanted.apart_from_dates(snapshot))
+        if "stored_time" in snapshot.rows.columns:
             rows = rows.with_columns(time="stored_time")
         found = rows.select(*COLUMNS, "count").sort("time").collect()
         return found if (found["count"] != 1).any() else found.drop("count")
 
-    def _outlook(self, board: Board, wanted: Filter) -> Outlook | str | None:
+    def _outlook(self, snapshot: Snapshot, wanted: Filter) -> Outlook | str | None:
         """The newest forecast for these offences and hours; None while the first is being made."""
-        if board.coverage is None:
+        if snapshot.coverage is None:
             return "There are no incidents yet."
-        wanted.apart_from_dates(board)  # refuses a bad filter now, not in the background
+        wanted.apart_from_dates(snapshot)  # refuses a bad filter now, not in the background
         key = replace(wanted, start=None, end=None, zone=(), subzone=())
-        end = board.coverage.dates.end
+        end = snapshot.coverage.dates.end
         # Boxes hold for a whole week, so that there is something to check them against.
-        as_of = end if board.coverage.resolution != "day" else end - timedelta(end.weekday())
+        as_of = end if snapshot.coverage.resolution != "day" else end - timedelta(end.weekday())
 
         def work() -> Outlook:
             selection = Selection.of(
-                board.view,
+                snapshot.view,
                 RowFilters(key.category, key.where, None, key.hours, key.weekdays),
                 as_of,
             )
             return outlook_of(selection, self.options)
 
-        stamp = (as_of, board.layers, board.setting.rows_seen)
-        return self._outlooks.latest(key, stamp, board.view.store.version, work)
+        stamp = (as_of, snapshot.layers, snapshot.binning.rows_seen)
+        return self._outlooks.latest(key, stamp, snapshot.view.store.version, work)
 
     def forecast(self, wanted: Filter) -> Json:
-        board = self.refresh()
-        outlook, base = self._outlook(board, wanted), self._base_map(board)
+        snapshot = self.refresh()
+        outlook, base = self._outlook(snapshot, wanted), self._base_map(snapshot)
         if isinstance(outlook, Outlook) and base:
-            return current_boxes(board, wanted, outlook, base)
+            return current_boxes(snapshot, wanted, outlook, base)
         if outlook is None:
             return {"state": "working"}
         return {"state": "none", "why": figures.without_commands(str(outlook))}
 
     def compstat(self, wanted: Filter) -> Json:
         """The bulletin's table and alerts for these offences and hours, in one zone or all."""
-        board = self.refresh()
-        if board.coverage is None:
+        snapshot = self.refresh()
+        if snapshot.coverage is None:
             return {"state": "none", "why": "There are no incidents yet."}
-        wanted.apart_from_dates(board)
-        view, as_of = board.view, board.coverage.dates.end
+        wanted.apart_from_dates(snapshot)
+        view, as_of = snapshot.view, snapshot.coverage.dates.end
         level = "subzone" if wanted.subzone else "zone"
         filters = RowFilters(wanted.category, wanted.where, None, wanted.hours, wanted.weekdays)
         groups = {} if wanted.category else read_groups(view.store)
         made = self._tables.latest(
             (filters, level),
-            (as_of, board.layers, str(groups)),
+            (as_of, snapshot.layers, str(groups)),
             view.store.version,
-            lambda: tabulate(view, filters, as_of, board.levels[level], groups),
+            lambda: tabulate(view, filters, as_of, snapshot.levels[level], groups),
         )
         if not isinstance(made, Tabulated):
             return {"state": "working"} if made is None else {"state": "none", "why": made}
-        zones = zones_named(board, level, wanted.subzone or wanted.zone)
+        zones = zones_named(snapshot, level, wanted.subzone or wanted.zone)
         period = phrases.period(*made.windows[0].now)
         return {
             "state": "ready",
@@ -232,14 +238,14 @@ class Dashboard:
 
     def place(self, wanted: Filter, box: int | None, at: tuple[float, float] | None) -> Json:
         """The last year of a box, of the zone `at` a map position, or of the zone in the filter."""
-        board = self.refresh()
-        if board.coverage is None:
+        snapshot = self.refresh()
+        if snapshot.coverage is None:
             raise TooLittleDataError("There are no incidents yet.")
-        made, base = self._outlook(board, wanted), self._base_map(board)
+        made, base = self._outlook(snapshot, wanted), self._base_map(snapshot)
         outlook = made if isinstance(made, Outlook) else None
         if box is None:
-            wanted = replace(wanted, zone=(zone_at(board, *at),), subzone=()) if at else wanted
-            return zone_details(board, wanted, outlook)
+            wanted = replace(wanted, zone=(zone_at(snapshot, *at),), subzone=()) if at else wanted
+            return zone_details(snapshot, wanted, outlook)
         if outlook is None or base is None or not 1 <= box <= len(outlook.table):
             raise InputError(f"There is no box {box} in the current forecast.")
-        return box_details(board, wanted, outlook, base, box)
+        return box_details(snapshot, wanted, outlook, base, box)

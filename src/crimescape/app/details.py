@@ -10,8 +10,8 @@ import polars as pl
 from crimescape import phrases
 from crimescape.app import figures
 from crimescape.app.live import tallies
-from crimescape.app.live.board import Board
 from crimescape.app.live.filters import Filter
+from crimescape.app.live.snapshot import Snapshot
 from crimescape.errors import InputError
 from crimescape.geo.projection import WEB_MERCATOR, project
 from crimescape.hotspots.outlook import Outlook
@@ -23,17 +23,17 @@ Json = dict[str, Any]
 _BOX_COLUMNS = ("rank", "streets", "zone", "priority", "status", "expected", "probability", "since")
 
 
-def _forecast_rows(board: Board, wanted: Filter, outlook: Outlook) -> pl.LazyFrame:
+def _forecast_rows(snapshot: Snapshot, wanted: Filter, outlook: Outlook) -> pl.LazyFrame:
     """The rows that a forecast is about, at any date."""
-    tests = replace(wanted, zone=(), subzone=()).apart_from_dates(board)
+    tests = replace(wanted, zone=(), subzone=()).apart_from_dates(snapshot)
     is_left_out = pl.col("category").is_in(outlook.left_out).fill_null(False)
-    return board.rows.lazy().filter(*tests, ~is_left_out).drop_nulls("cell")
+    return snapshot.rows.lazy().filter(*tests, ~is_left_out).drop_nulls("cell")
 
 
-def current_boxes(board: Board, wanted: Filter, outlook: Outlook, base: BaseMap) -> Json:
+def current_boxes(snapshot: Snapshot, wanted: Filter, outlook: Outlook, base: BaseMap) -> Json:
     """The forecast, against what has happened since it was made."""
     forecast = outlook.forecast
-    rows = _forecast_rows(board, wanted, outlook)
+    rows = _forecast_rows(snapshot, wanted, outlook)
     since = rows.filter(Filter(forecast.start, forecast.end).in_dates())
     x, y, count, day = since.select("x", "y", "count", "day").collect().to_numpy().T
     hits = forecast.boxes.totals(x, y, count).astype(int)
@@ -59,26 +59,30 @@ def current_boxes(board: Board, wanted: Filter, outlook: Outlook, base: BaseMap)
     }
 
 
-def box_details(board: Board, wanted: Filter, outlook: Outlook, base: BaseMap, rank: int) -> Json:
+def box_details(
+    snapshot: Snapshot, wanted: Filter, outlook: Outlook, base: BaseMap, rank: int
+) -> Json:
     row, box = (
         outlook.table.row(rank - 1, named=True),
         outlook.forecast.boxes.take(np.array([rank - 1])),
     )
     near = ((pl.col(axis) - at[0]).abs() < box.side for axis, at in (("x", box.x), ("y", box.y)))
-    rows = _last_year(board, _forecast_rows(board, wanted, outlook).filter(*near))
+    rows = _last_year(snapshot, _forecast_rows(snapshot, wanted, outlook).filter(*near))
     rows = rows.filter(pl.Series(box.locate(rows["x"].to_numpy(), rows["y"].to_numpy()) >= 0))
     standing = ", ".join(filter(None, [f"{row['priority'].title()} priority", row["status"]]))
     chance = f"the chance of any is {phrases.chance(row['probability'])}"
     facts = [row["reason"], f"{standing}: {row['expected']:.2f} expected, and {chance}."]
     title = f"Box {rank}: {row['streets'] or row['zone']}"
-    return _details(board, wanted, title, facts, rows) | {"bounds": base.zoom_to(box.polygons())[0]}
+    return _details(snapshot, wanted, title, facts, rows) | {
+        "bounds": base.zoom_to(box.polygons())[0]
+    }
 
 
-def zone_details(board: Board, wanted: Filter, outlook: Outlook | None) -> Json:
-    rows = _last_year(board, board.rows.lazy().filter(*wanted.apart_from_dates(board)))
+def zone_details(snapshot: Snapshot, wanted: Filter, outlook: Outlook | None) -> Json:
+    rows = _last_year(snapshot, snapshot.rows.lazy().filter(*wanted.apart_from_dates(snapshot)))
     title = ", ".join(wanted.subzone or wanted.zone) or "Everywhere"
     if outlook is None or wanted.subzone or not wanted.zone:
-        return _details(board, wanted, title, [], rows)
+        return _details(snapshot, wanted, title, [], rows)
     boxes = outlook.table.filter(pl.col("zone").is_in(wanted.zone))
     fact = "No forecast box lies here."
     if len(boxes):
@@ -87,34 +91,34 @@ def zone_details(board: Board, wanted: Filter, outlook: Outlook | None) -> Json:
             f"{phrases.about(float(boxes['expected'].sum()))} incidents expected. The first is box "
             f"{boxes['rank'][0]}. {boxes['reason'][0]}"
         )
-    return _details(board, wanted, title, [fact], rows)
+    return _details(snapshot, wanted, title, [fact], rows)
 
 
-def zone_at(board: Board, east: float, north: float) -> str:
+def zone_at(snapshot: Snapshot, east: float, north: float) -> str:
     """The zone at a point of the map. A recorded area has no shape: the nearest incident tells."""
-    x, y = project(np.array([east]), np.array([north]), WEB_MERCATOR, board.view.crs)
-    zones, area = board.levels["zone"], board.setting.area
+    x, y = project(np.array([east]), np.array([north]), WEB_MERCATOR, snapshot.view.crs)
+    zones, area = snapshot.levels["zone"], snapshot.binning.area
     if zones is not None:
         zone = zones.at(x, y)[0]
     else:
         distance = (pl.col("x") - x[0]) ** 2 + (pl.col("y") - y[0]) ** 2
-        nearest = board.rows.select(pl.col("zone").get(distance.arg_min())).item()
+        nearest = snapshot.rows.select(pl.col("zone").get(distance.arg_min())).item()
         zone = nearest if area and area.contains(x, y)[0] else None
     if zone is None:
         raise InputError("No zone lies there.")
     return str(zone)
 
 
-def _last_year(board: Board, rows: pl.LazyFrame) -> pl.DataFrame:
-    assert board.coverage is not None
+def _last_year(snapshot: Snapshot, rows: pl.LazyFrame) -> pl.DataFrame:
+    assert snapshot.coverage is not None
     year = rows.filter(
-        Filter(board.coverage.dates.end - timedelta(371)).in_whole_units(board).in_dates()
+        Filter(snapshot.coverage.dates.end - timedelta(371)).in_whole_units(snapshot).in_dates()
     )
     return year.select("x", "y", "count", "day", "minute", "category", "area").collect()
 
 
 def _details(
-    board: Board, wanted: Filter, title: str, facts: list[str], rows: pl.DataFrame
+    snapshot: Snapshot, wanted: Filter, title: str, facts: list[str], rows: pl.DataFrame
 ) -> Json:
     totals = rows.drop_nulls("category").group_by("category").agg(pl.col("count").sum())
     top = [f"{name} ({n:,})" for name, n in totals.sort("count", descending=True).head(3).rows()]
@@ -123,6 +127,6 @@ def _details(
     return {
         "title": title,
         "facts": facts + commonest,
-        "history": figures.trend_chart(tallies.history(board, wanted, rows)).figure,
+        "history": figures.trend_chart(tallies.history(snapshot, wanted, rows)).figure,
         "week": week_chart(week).figure if week.any() else None,
     }

@@ -8,7 +8,7 @@ import polars as pl
 import shapely
 
 from crimescape import phrases
-from crimescape.app.live.tallies import Tallies
+from crimescape.app.live.tallies import ViewCounts
 from crimescape.arrays import Floats
 from crimescape.compstat.report.table import alert_sentences, lateness_note, wide_table
 from crimescape.reporting.charts import ACCENT, INK, Trace, chart, heat_grid, week_chart
@@ -46,7 +46,7 @@ def trend_chart(trend: pl.DataFrame, height: int = 230) -> Figure:
     )
 
 
-def totals(tallies: Tallies, *, monthly: bool) -> dict[str, str]:
+def totals(tallies: ViewCounts, *, monthly: bool) -> dict[str, str]:
     period = (
         f"since {phrases.day(tallies.start)}"
         if tallies.end is None
@@ -68,7 +68,7 @@ def totals(tallies: Tallies, *, monthly: bool) -> dict[str, str]:
     return {"count": f"{tallies.count:,}", "period": period, "change": change, "against": against}
 
 
-def lacking(coverage: Coverage, tallies: Tallies, *, hours: bool) -> list[str]:
+def lacking(coverage: Coverage, tallies: ViewCounts, *, hours: bool) -> list[str]:
     """What the records lack in the dates of this view, and in those that it is compared with."""
     dates, end = coverage.dates, tallies.end or max(coverage.dates.end, tallies.start)
     start = date.fromordinal(max(2 * tallies.start.toordinal() - end.toordinal(), 1))
@@ -114,7 +114,7 @@ def recent_trace(base: BaseMap, recent: pl.DataFrame) -> Trace:
     return trace | {"marker": marker, "name": "Latest incidents", "showlegend": True}
 
 
-def view_figures(base: BaseMap | None, tallies: Tallies) -> dict[str, Any]:
+def view_figures(base: BaseMap | None, tallies: ViewCounts) -> dict[str, Any]:
     return {
         "trend": trend_chart(tallies.trend).figure,
         "week": week_chart(tallies.week).figure if tallies.week.any() else None,

@@ -51,7 +51,7 @@ class Stored(BaseModel):
     incidents: int
 
 
-class Summary(BaseModel):
+class IncidentCount(BaseModel):
     count: int
 
 

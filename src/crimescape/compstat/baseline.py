@@ -46,8 +46,8 @@ def season_of(counts: Floats, exposure: Floats, years: Floats, known: int) -> Fl
     (_, without), (weights, left) = fit(trend), fit(np.hstack([waves[used], trend]))
     terms = waves.shape[1]
     noise = terms * left / max(len(used) - terms - len(knots), 1)
-    trust = (1 - 2 * noise / (without - left + 1e-12)).clip(min=0)
-    return np.asarray(np.exp((waves @ (weights[:terms] * trust)).T.clip(-1.5, 1.5)))
+    shrinkage = (1 - 2 * noise / (without - left + 1e-12)).clip(min=0)
+    return np.asarray(np.exp((waves @ (weights[:terms] * shrinkage)).T.clip(-1.5, 1.5)))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from crimescape.arrays import Bools, Floats, Ints
-from crimescape.compstat.alerts import dispersion_beliefs, flag_changes
+from crimescape.compstat.alerts import dispersion_posterior, flag_changes
 from crimescape.compstat.baseline import Levels, season_of
 from crimescape.compstat.lateness import Lateness
 from crimescape.compstat.series import Series
@@ -155,11 +155,11 @@ class CompStat:
         rate, width = self.levels.rate[judged, origin], int(block[-1] - origin + 1)
         expected, sign, chance = np.tile(unknown, (3, 1))
         expected[judged] = rate * length
-        beliefs = dispersion_beliefs(self.counts, self.exposure, self.levels, width, origin)
-        if beliefs is not None:
-            doubt = 1 + length / evidence[judged]
+        posterior = dispersion_posterior(self.counts, self.exposure, self.levels, width, origin)
+        if posterior is not None:
+            inflation = 1 + length / evidence[judged]
             sign[judged], chance[judged] = flag_changes(
-                count[judged], rate * length, rate * least, doubt, beliefs[judged]
+                count[judged], rate * length, rate * least, inflation, posterior[judged]
             )
         return expected, sign, chance
 

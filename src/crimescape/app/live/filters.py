@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from crimescape.app.live.board import NO_CLOCK, Board
+from crimescape.app.live.snapshot import NO_CLOCK, Snapshot
 from crimescape.errors import InputError, listing
 from crimescape.selection.shifts import Shift
 from crimescape.sources.where import Condition, keys_of
@@ -33,11 +33,11 @@ class Filter:
     def has_hours(self) -> bool:
         return Shift.parse(self.hours, None).has_hours
 
-    def in_whole_units(self, board: Board) -> "Filter":
+    def in_whole_units(self, snapshot: Snapshot) -> "Filter":
         """Monthly or weekly records cannot be cut, so the dates widen to take each unit whole."""
-        if board.coverage is None or board.coverage.resolution == "day":
+        if snapshot.coverage is None or snapshot.coverage.resolution == "day":
             return self
-        unit_of = board.coverage.dates.unit_of
+        unit_of = snapshot.coverage.dates.unit_of
         return replace(
             self,
             start=self.start and unit_of(self.start)[0],
@@ -48,36 +48,36 @@ class Filter:
         low = pl.col("day") >= day_number(self.start) if self.start else pl.lit(True)
         return low & (pl.col("day") < day_number(self.end)) if self.end else low
 
-    def apart_from_dates(self, board: Board) -> list[pl.Expr]:
+    def apart_from_dates(self, snapshot: Snapshot) -> list[pl.Expr]:
         shift = Shift.parse(self.hours, self.weekdays)
-        if board.coverage and not shift.is_everything:
+        if snapshot.coverage and not shift.is_everything:
             period = self.start or date.min, self.end or date.max
-            board.coverage.require_shift(hours=shift.has_hours, period=period)
+            snapshot.coverage.require_shift(hours=shift.has_hours, period=period)
         tests = _in_shift(shift)
-        if names := board.view.named_categories(self.category):
+        if names := snapshot.view.named_categories(self.category):
             tests.append(pl.col("category").is_in(names))
         for level, wanted in (("zone", self.zone), ("subzone", self.subzone)):
             if wanted:
-                tests.append(pl.col(level).is_in(zones_named(board, level, wanted)))
+                tests.append(pl.col(level).is_in(zones_named(snapshot, level, wanted)))
         for condition in map(Condition.parse, self.where):
-            column = board.view.column(condition.column, "where")
-            if column not in board.rows.columns:
+            column = snapshot.view.column(condition.column, "where")
+            if column not in snapshot.rows.columns:
                 raise InputError(f"where: the dashboard cannot filter on {column!r}.")
-            kind = board.rows.schema[column]
+            kind = snapshot.rows.schema[column]
             is_text = kind == pl.Categorical
             tests.append(
-                condition.among(column, board.distinct(column))
+                condition.among(column, snapshot.distinct(column))
                 if is_text
                 else condition.test(pl.col(column), kind)
             )
         return tests or [pl.lit(True)]
 
 
-def zones_named(board: Board, level: str, wanted: tuple[str, ...]) -> list[str]:
-    zones = board.levels.get(level)
+def zones_named(snapshot: Snapshot, level: str, wanted: tuple[str, ...]) -> list[str]:
+    zones = snapshot.levels.get(level)
     labels = [
         *(zones.labels if zones else ()),
-        *(board.distinct(level) if level in board.levels else ()),
+        *(snapshot.distinct(level) if level in snapshot.levels else ()),
     ]
     known = dict(zip(keys_of(labels), labels, strict=True))
     if not set(keys := keys_of(list(wanted))) <= set(known):

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from crimescape.app.live.board import LEVELS, NO_CLOCK, Board
 from crimescape.app.live.filters import Filter
+from crimescape.app.live.snapshot import LEVELS, NO_CLOCK, Snapshot
 from crimescape.arrays import Floats
 from crimescape.geo.contours import Contour, contours
 from crimescape.geo.density import Surface
@@ -21,7 +21,7 @@ HEAT_BANDWIDTH = 200.0  # metres, or wider where the map's cells are
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PeriodChange:
     """The complete days of the period, against as many days just before.
 
     Areas that report in only part of that time are `left_out` of both counts.
@@ -35,14 +35,14 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Tallies:
+class ViewCounts:
     start: date
     end: date | None
     count: int
     unlocated: int
     untimed: int  # those that the hours alone keep out, for want of a time of day
     gaps: list[AreaGap]  # of the areas in this view
-    comparison: Comparison | None
+    comparison: PeriodChange | None
     trend: pl.DataFrame  # period, count (null where records are missing), complete
     week: Floats  # weekday by hour
     ranked: dict[str, pl.DataFrame]  # category, and each level of zones
@@ -50,36 +50,36 @@ class Tallies:
     recent: pl.DataFrame
 
 
-def count(board: Board, wanted: Filter, *more: pl.Expr) -> int:
-    tests = wanted.in_whole_units(board).in_dates(), *wanted.apart_from_dates(board), *more
-    return int(board.rows.lazy().filter(tests).select(pl.col("count").sum()).collect().item())
+def count(snapshot: Snapshot, wanted: Filter, *more: pl.Expr) -> int:
+    tests = wanted.in_whole_units(snapshot).in_dates(), *wanted.apart_from_dates(snapshot), *more
+    return int(snapshot.rows.lazy().filter(tests).select(pl.col("count").sum()).collect().item())
 
 
-def with_default_dates(board: Board, wanted: Filter) -> Filter:
+def with_default_dates(snapshot: Snapshot, wanted: Filter) -> Filter:
     """The last four complete weeks, or three months of monthly records, and whatever came since."""
-    wanted = wanted.in_whole_units(board)
-    if wanted.start or board.coverage is None:
+    wanted = wanted.in_whole_units(snapshot)
+    if wanted.start or snapshot.coverage is None:
         return wanted
-    end = wanted.end or board.coverage.dates.end
-    if board.coverage.monthly:
+    end = wanted.end or snapshot.coverage.dates.end
+    if snapshot.coverage.monthly:
         return replace(wanted, start=(end - timedelta(80)).replace(day=1))
     return replace(wanted, start=end - timedelta(DEFAULT_DAYS))
 
 
-def dates_for(board: Board, wanted: Filter) -> Dates:
+def dates_for(snapshot: Snapshot, wanted: Filter) -> Dates:
     """The dates on which the records have what this filter needs."""
-    assert board.coverage is not None
-    chosen = (board.levels.get(level) for level in LEVELS if getattr(wanted, level))
+    assert snapshot.coverage is not None
+    chosen = (snapshot.levels.get(level) for level in LEVELS if getattr(wanted, level))
     positions = any(zones and zones.by_position for zones in chosen)
-    return board.coverage.dates_with(positions=positions, hours=wanted.has_hours)
+    return snapshot.coverage.dates_with(positions=positions, hours=wanted.has_hours)
 
 
-def gaps_for(board: Board, wanted: Filter) -> list[AreaGap]:
+def gaps_for(snapshot: Snapshot, wanted: Filter) -> list[AreaGap]:
     """Those of the areas that have incidents in this view, at any date."""
-    assert board.coverage is not None
-    if not (gaps := board.coverage.area_gaps):
+    assert snapshot.coverage is not None
+    if not (gaps := snapshot.coverage.area_gaps):
         return []
-    rows = board.rows.lazy().filter(*wanted.apart_from_dates(board))
+    rows = snapshot.rows.lazy().filter(*wanted.apart_from_dates(snapshot))
     sizes = dict(rows.group_by("area").len().collect().rows())
     shares = {area: size / sum(sizes.values()) for area, size in sizes.items()}
     missing = {gap.area for gap in gaps if not gap.renamed}
@@ -91,25 +91,25 @@ def gaps_for(board: Board, wanted: Filter) -> list[AreaGap]:
     ]
 
 
-def tally(board: Board, wanted: Filter) -> Tallies:
-    """For a board with incidents."""
-    wanted, coverage = with_default_dates(board, wanted), board.coverage
+def tally(snapshot: Snapshot, wanted: Filter) -> ViewCounts:
+    """For a snapshot with incidents."""
+    wanted, coverage = with_default_dates(snapshot, wanted), snapshot.coverage
     assert wanted.start is not None
     assert coverage is not None
     columns = ["time", "x", "y", "count", "category", "day", "minute", "cell", "precision"]
-    columns += board.levels
-    tests = wanted.apart_from_dates(board)
-    rows = board.rows.lazy().filter(wanted.in_dates(), *tests).select(columns).collect()
+    columns += snapshot.levels
+    tests = wanted.apart_from_dates(snapshot)
+    rows = snapshot.rows.lazy().filter(wanted.in_dates(), *tests).select(columns).collect()
     total = pl.col("count").sum()
     queries = [
         rows.lazy().group_by(key).agg(total)
-        for key in ("day", "minute", "cell", "category", *board.levels)
+        for key in ("day", "minute", "cell", "category", *snapshot.levels)
     ]
     newest = rows.lazy().filter(pl.col("count") > 0).top_k(RECENT, by="time")
     recent, days, minutes, cells, *groups = pl.collect_all([newest, *queries])
     dates, gaps, is_placed = (
-        dates_for(board, wanted),
-        gaps_for(board, wanted),
+        dates_for(snapshot, wanted),
+        gaps_for(snapshot, wanted),
         not coverage.positions.centres,
     )
     untimed = pl.col("minute") == NO_CLOCK
@@ -119,15 +119,15 @@ def tally(board: Board, wanted: Filter) -> Tallies:
         .then(pl.lit("day"))
         .otherwise("precision")
     )
-    return Tallies(
+    return ViewCounts(
         start=wanted.start,
         end=wanted.end,
         count=int(days["count"].sum()),
         unlocated=int(cells.filter(pl.col("cell").is_null())["count"].sum()),
-        untimed=count(board, replace(wanted, hours=None), untimed) if wanted.has_hours else 0,
+        untimed=count(snapshot, replace(wanted, hours=None), untimed) if wanted.has_hours else 0,
         gaps=gaps,
-        comparison=_compare(board, wanted, days, dates, gaps),
-        trend=trend(board, wanted, days, gaps),
+        comparison=_compare(snapshot, wanted, days, dates, gaps),
+        trend=trend(snapshot, wanted, days, gaps),
         week=by_hour_of_week(minutes),
         ranked={
             each.columns[0]: each.cast({each.columns[0]: pl.String}).sort(
@@ -135,7 +135,7 @@ def tally(board: Board, wanted: Filter) -> Tallies:
             )
             for each in groups
         },
-        heat=_heat(board, cells.drop_nulls()) if is_placed else [],
+        heat=_heat(snapshot, cells.drop_nulls()) if is_placed else [],
         recent=recent.sort("time", descending=True).with_columns(precision=precision),
     )
 
@@ -150,9 +150,9 @@ def by_hour_of_week(rows: pl.DataFrame) -> Floats:
 
 
 def _compare(
-    board: Board, wanted: Filter, days: pl.DataFrame, dates: Dates, gaps: list[AreaGap]
-) -> Comparison | None:
-    coverage, start = board.coverage, wanted.start
+    snapshot: Snapshot, wanted: Filter, days: pl.DataFrame, dates: Dates, gaps: list[AreaGap]
+) -> PeriodChange | None:
+    coverage, start = snapshot.coverage, wanted.start
     assert coverage is not None
     assert start is not None
     end = min(wanted.end or coverage.dates.end, coverage.dates.end)
@@ -166,22 +166,24 @@ def _compare(
     left_out = sorted({gap.area for gap in gaps if gap in uneven})
     kept = [~pl.col("area").is_in(left_out).fill_null(False)] if left_out else []
     now = (
-        count(board, replace(wanted, end=end), *kept)
+        count(snapshot, replace(wanted, end=end), *kept)
         if left_out
         else int(days.filter(pl.col("day") < day_number(end))["count"].sum())
     )
-    before = count(board, replace(wanted, start=earlier[0], end=start), *kept)
+    before = count(snapshot, replace(wanted, start=earlier[0], end=start), *kept)
     if not (now or before) and any(gap.overlaps(earlier[0], end) for gap in gaps):
         return None
-    return Comparison((start, end), earlier, now, before, left_out)
+    return PeriodChange((start, end), earlier, now, before, left_out)
 
 
-def trend(board: Board, wanted: Filter, days: pl.DataFrame, gaps: list[AreaGap]) -> pl.DataFrame:
+def trend(
+    snapshot: Snapshot, wanted: Filter, days: pl.DataFrame, gaps: list[AreaGap]
+) -> pl.DataFrame:
     """Counts by day, week or month, whichever suits the span. `days` has `day` and `count`."""
-    start, end, dates = wanted.start, wanted.end, dates_for(board, wanted)
-    assert board.coverage is not None
+    start, end, dates = wanted.start, wanted.end, dates_for(snapshot, wanted)
+    assert snapshot.coverage is not None
     assert start is not None
-    whole = board.coverage.dates
+    whole = snapshot.coverage.dates
     complete = day_number(whole.end)
     for gap in gaps:
         dates = dates.without(dates.during(gap.start, gap.end))
@@ -213,8 +215,8 @@ def trend(board: Board, wanted: Filter, days: pl.DataFrame, gaps: list[AreaGap])
     )
 
 
-def _heat(board: Board, cells: pl.DataFrame) -> list[Contour]:
-    grid = board.setting.grid
+def _heat(snapshot: Snapshot, cells: pl.DataFrame) -> list[Contour]:
+    grid = snapshot.binning.grid
     if grid is None or cells["count"].sum() <= 0:
         return []
     counts = np.bincount(cells["cell"].to_numpy(), cells["count"].to_numpy().clip(min=0), grid.size)
@@ -224,14 +226,16 @@ def _heat(board: Board, cells: pl.DataFrame) -> list[Contour]:
     return contours(Surface(grid, values.astype(float), bandwidth))
 
 
-def history(board: Board, wanted: Filter, rows: pl.DataFrame) -> pl.DataFrame:
+def history(snapshot: Snapshot, wanted: Filter, rows: pl.DataFrame) -> pl.DataFrame:
     """The trend of these rows, which have `area`, over the last year."""
-    assert board.coverage is not None
-    start = day_date(day_number(board.coverage.dates.end) - 364)
-    year = replace(wanted, start=start - timedelta(start.weekday()), end=None).in_whole_units(board)
+    assert snapshot.coverage is not None
+    start = day_date(day_number(snapshot.coverage.dates.end) - 364)
+    year = replace(wanted, start=start - timedelta(start.weekday()), end=None).in_whole_units(
+        snapshot
+    )
     gaps = [
         gap
-        for gap in board.coverage.area_gaps
+        for gap in snapshot.coverage.area_gaps
         if gap.affects((rows["area"] == gap.area).sum() / max(len(rows), 1))
     ]
-    return trend(board, year, rows.group_by("day").agg(pl.col("count").sum()), gaps)
+    return trend(snapshot, year, rows.group_by("day").agg(pl.col("count").sum()), gaps)

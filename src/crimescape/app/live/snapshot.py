@@ -21,7 +21,7 @@ NO_CLOCK = -1
 
 
 @dataclass(frozen=True)
-class Setting:
+class Binning:
     """What the derived columns depend on. A level of None is the recorded area."""
 
     area: StudyArea | None
@@ -31,7 +31,7 @@ class Setting:
     rows_seen: int
 
     @classmethod
-    def of(cls, view: View, rows: pl.DataFrame) -> "Setting":
+    def of(cls, view: View, rows: pl.DataFrame) -> "Binning":
         x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
         masked = masked_categories(rows)
         if np.isnan(core_bounds(x, y)[0]):
@@ -77,17 +77,17 @@ class Setting:
 
 
 @dataclass(frozen=True, eq=False)
-class Board:
+class Snapshot:
     """`parts` has a frame for each stored file, so a new version loads only its new files."""
 
     view: View
     layers: tuple[object, ...]
-    setting: Setting
+    binning: Binning
     corrections: object
     parts: dict[str, pl.DataFrame] = field(repr=False)
 
     @classmethod
-    def load(cls, view: View, previous: "Board | None" = None) -> "Board":
+    def load(cls, view: View, previous: "Snapshot | None" = None) -> "Snapshot":
         coverage = _coverage_of(view)
         corrections = coverage and coverage.corrections
         known = (
@@ -106,23 +106,23 @@ class Board:
             previous
             and known
             and previous.view.settings.crs == view.settings.crs
-            and 0.5 < size / max(previous.setting.rows_seen, 1) < 1.5
+            and 0.5 < size / max(previous.binning.rows_seen, 1) < 1.5
         ):
-            setting = previous.setting
+            binning = previous.binning
         else:
             fresh, known = (
                 {name: fresh[name] if name in fresh else _read(view, name) for name in names},
                 {},
             )
-            setting = Setting.of(view, pl.concat(fresh.values()) if fresh else _read(view, None))
+            binning = Binning.of(view, pl.concat(fresh.values()) if fresh else _read(view, None))
         parts = {
-            name: setting.derive(fresh[name]) if name in fresh else known[name] for name in names
+            name: binning.derive(fresh[name]) if name in fresh else known[name] for name in names
         }
-        return cls(view, layer_stamps(view), setting, corrections, parts)
+        return cls(view, layer_stamps(view), binning, corrections, parts)
 
     @property
     def levels(self) -> dict[str, Zones | None]:
-        return dict(zip(LEVELS, self.setting.levels, strict=False))
+        return dict(zip(LEVELS, self.binning.levels, strict=False))
 
     @cached_property
     def rows(self) -> pl.DataFrame:
@@ -130,7 +130,7 @@ class Board:
         return (
             pl.concat(frames, rechunk=False)
             if frames
-            else self.setting.derive(_read(self.view, None))
+            else self.binning.derive(_read(self.view, None))
         )
 
     @property
