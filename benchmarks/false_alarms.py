@@ -27,7 +27,6 @@ def _flags(counts):
         on_time,
         lambda days: days >= day[0],
         MONDAY,
-        monthly=False,
     )
     return table.table(table.windows[:1])["flag"]
 

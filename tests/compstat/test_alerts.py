@@ -31,7 +31,6 @@ def last_week(counts):
         on_time,
         lambda days: days >= day[0],
         MONDAY,
-        monthly=False,
     )
     return compstat.table(compstat.windows[:1])
 

@@ -8,7 +8,7 @@ import pytest
 import crimescape
 from crimescape import InputError, TooLittleDataError
 from crimescape.app.dashboard import Dashboard
-from crimescape.app.live.filters import Filter
+from crimescape.selection.filter import Filter
 
 DATE, DISTRICT = pl.col("date"), pl.col("district")
 JULY = date(2024, 7, 1)
@@ -75,7 +75,7 @@ def test_trends_effect_and_explore_know_of_an_area_gap(stopped, load):
 
 
 def test_the_dashboard_compares_like_with_like(stopped, load, dashboard):
-    view = dashboard(load(stopped)).view(Filter(JULY, date(2024, 7, 29)))
+    view = dashboard(load(stopped)).view(Filter(start=JULY, end=date(2024, 7, 29)))
     before = between(stopped, date(2024, 6, 3), JULY).filter(DISTRICT != "NW")
     assert f"against {len(before)} before, without NW" in view["totals"]["against"]
     assert "no records for NW" in view["lacking"][0]
@@ -169,11 +169,11 @@ def test_months_dated_at_their_end(town, load, dashboard):
     ]
     assert boxes["start", "end"].row(0) == (date(2024, 1, 1), date(2024, 2, 1))
     live, months = dashboard(folder), rows["date"].dt.month()
-    view = live.view(Filter(date(2023, 11, 10), date(2023, 11, 30)))
+    view = live.view(Filter(start=date(2023, 11, 10), end=date(2023, 11, 30)))
     assert view["count"] == (months == 11).sum()
     assert view["totals"]["against"].endswith(f"1 month, against {(months == 10).sum()} before")
     assert view["latest"][0][0] == "Nov 2023"
-    assert "2023-05-01 up to 2023-06-01" in live.view(Filter(date(2023, 4, 1)))["lacking"][0]
+    assert "2023-05-01 up to 2023-06-01" in live.view(Filter(start=date(2023, 4, 1)))["lacking"][0]
     with pytest.raises(InputError, match="months only"):
         live.view(Filter(weekdays="mon"))
 
@@ -183,7 +183,9 @@ def test_rows_without_a_time_are_counted_beside_an_hours_filter(town, load, dash
         pl.when(category="Assault").then(DATE.dt.truncate("1d")).otherwise(DATE).alias("date")
     )
     folder, said = load(rows), f"{(rows['category'] == 'Assault').sum():,} more"
-    assert said in dashboard(folder).view(Filter(date(2023, 1, 1), hours="22-06"))["lacking"][0]
+    assert (
+        said in dashboard(folder).view(Filter(start=date(2023, 1, 1), hours="22-06"))["lacking"][0]
+    )
     assert said in crimescape.count_incidents(workspace=folder, hours="22-06").page.warnings[0]
 
 

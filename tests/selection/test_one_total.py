@@ -8,7 +8,7 @@ import pytest
 
 import crimescape
 from crimescape.app.dashboard import Dashboard
-from crimescape.app.live.filters import Filter
+from crimescape.selection.filter import Filter
 from crimescape.workspace.view import View
 
 
@@ -54,7 +54,7 @@ def test_one_total(town, workspace, seed, signed):
     assert bulletin.tables["boxes"]["expected"].min() > 0
 
     dashboard = Dashboard(workspace)
-    view = dashboard.view(everything := Filter(date(2023, 1, 1)))
+    view = dashboard.view(everything := Filter(start=date(2023, 1, 1)))
     assert view["count"] == dashboard.count(Filter()) == total
     assert dict(view["ranked"]["category"]) == by_category
     assert len(dashboard.incidents(everything)) == len(exported)

@@ -8,7 +8,7 @@ import threading
 from collections.abc import AsyncIterator, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -18,16 +18,24 @@ from fastapi.security import HTTPBearer
 from markupsafe import escape
 from pydantic import FiniteFloat
 
+from crimescape.app import wording
 from crimescape.app.dashboard import Dashboard
 from crimescape.app.guard import Guard, Tokens
-from crimescape.app.live.filters import Filter
-from crimescape.app.models import MOST_INCIDENTS, Incident, IncidentCount, Stored, filter_from_query
+from crimescape.app.models import (
+    MOST_INCIDENTS,
+    Incident,
+    IncidentCount,
+    Stored,
+    Upload,
+    filter_from_query,
+)
 from crimescape.errors import CrimescapeError, WorkspaceError
 from crimescape.importing.ingest import ingest
 from crimescape.importing.posting import Poster, posted_batch
 from crimescape.reporting import page
 from crimescape.reporting.files import csv_chunks
 from crimescape.reporting.result import VERSION
+from crimescape.selection.filter import Filter
 
 MOST_STREAMS = 200
 EVENT_SECONDS = 0.1
@@ -77,16 +85,21 @@ def create_app(
         kind = "text/css" if name.endswith(".css") else "text/javascript"
         return Response(assets[name], media_type=kind, headers={"Cache-Control": "max-age=600"})
 
-    @app.exception_handler(CrimescapeError)
     @app.exception_handler(OSError)
-    async def explain(_: Request, error: Exception) -> JSONResponse:
-        if isinstance(error, OSError):
-            return JSONResponse(
-                {"detail": f"The server cannot use its disk: {error.strerror}."}, 507
-            )
-        return JSONResponse(
-            {"detail": str(error)}, 503 if isinstance(error, WorkspaceError) else 422
+    async def blame_the_disk(_: Request, error: OSError) -> JSONResponse:
+        return JSONResponse({"detail": f"The server cannot use its disk: {error.strerror}."}, 507)
+
+    @app.exception_handler(CrimescapeError)
+    async def explain(request: Request, error: CrimescapeError) -> JSONResponse:
+        message, levels = error.with_flags, dashboard.snapshot.level_names
+        zones = {f"--{level}": name.replace("_", " ") for level, name in levels.items()}
+        shown = (
+            wording.about_an_import(message)
+            if request.method == "POST"
+            else wording.about_filters(message, zones)
         )
+        answer = {"detail": wording.for_a_script(message), "shown": shown}
+        return JSONResponse(answer, 503 if isinstance(error, WorkspaceError) else 422)
 
     @app.exception_handler(RequestValidationError)
     async def name_the_row(_: Request, error: RequestValidationError) -> JSONResponse:
@@ -169,38 +182,19 @@ def _writing(dashboard: Dashboard, poster: Poster) -> APIRouter:
         return Stored(**poster.post(batch))
 
     @router.post("/upload")
-    async def upload(
-        request: Request,
-        name: str,
-        dry_run: bool = False,
-        crs: str | None = None,
-        timezone: str | None = None,
-        date_order: str | None = None,
-        treat_as: str | None = None,
-        repeated_rows: str | None = None,
-        column: Annotated[list[str] | None, Query(description="ROLE=COLUMN")] = None,
-    ) -> JSONResponse:
+    async def upload(request: Request, asked: Annotated[Upload, Query()]) -> JSONResponse:
         """Import the file in the body, as `ingest` would."""
-        options: dict[str, Any] = {
-            "crs": crs or None,
-            "timezone": timezone or None,
-            "date_order": date_order or None,
-            "treat_as": treat_as or None,
-            "repeated_rows": repeated_rows or None,
-        }
-        options["columns"] = dict(text.partition("=")[::2] for text in column or ())
+        name = "upload-" + re.sub(r"[^\w.-]", "_", asked.name[-60:], flags=re.ASCII)
         with tempfile.TemporaryDirectory(prefix="crimescape-") as folder:
-            path = Path(folder, "upload-" + re.sub(r"[^\w.-]", "_", name[-60:], flags=re.ASCII))
+            path = Path(folder, name)
             with path.open("wb") as file:
                 async for block in request.stream():
                     file.write(block)
             workspace = dashboard.snapshot.view.store.folder
-            imported = await run_in_threadpool(
-                ingest, path, workspace=workspace, dry_run=dry_run, **options
-            )
-        return JSONResponse(
-            imported.to_json() | {"rejected": imported.rejected.head(100).to_dicts()}
-        )
+            imported = await run_in_threadpool(ingest, path, workspace=workspace, **asked.options())
+        rejected = imported.rejected.head(100).to_dicts()
+        shown = " ".join(map(wording.about_an_import, imported.notes))
+        return JSONResponse(imported.to_json() | {"rejected": rejected, "shown": shown})
 
     return router
 

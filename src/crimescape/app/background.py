@@ -81,7 +81,7 @@ class Background(Generic[Answer]):
         try:
             answer = work()
         except CrimescapeError as error:
-            answer = str(error)
+            answer = error.with_flags
         finally:
             with self._lock:
                 self._made.pop(key, None)

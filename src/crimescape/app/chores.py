@@ -12,6 +12,7 @@ from crimescape.briefing.main_job import load_demo
 from crimescape.errors import CrimescapeError
 from crimescape.importing.posting import Poster, posted_batch
 from crimescape.options import PathLike
+from crimescape.options.naming import in_a_page
 from crimescape.sources.incidents import Reading
 from crimescape.sources.simulated import simulate_city
 
@@ -30,9 +31,11 @@ def repeat(
             try:
                 chore()
                 dashboard.notify(name, None)
+            except CrimescapeError as error:
+                dashboard.notify(name, f"{name}: {in_a_page(error.with_flags)}")
             except Exception as error:
-                known = isinstance(error, CrimescapeError | OSError)
-                dashboard.notify(name, f"{name}: {error if known else type(error).__name__}")
+                why = error if isinstance(error, OSError) else type(error).__name__
+                dashboard.notify(name, f"{name}: {why}")
             stop.wait(seconds)
 
     threading.Thread(target=loop, name=name, daemon=True).start()

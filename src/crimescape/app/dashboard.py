@@ -12,8 +12,8 @@ from crimescape.app import figures
 from crimescape.app.background import Background
 from crimescape.app.details import Json, box_details, current_boxes, zone_at, zone_details
 from crimescape.app.live import tallies
-from crimescape.app.live.filters import Filter, zones_named
 from crimescape.app.live.snapshot import Binning, Snapshot, layer_stamps
+from crimescape.app.wording import about_an_import, about_filters
 from crimescape.compstat.export import COLUMNS
 from crimescape.compstat.tabulate import Tabulated, tabulate
 from crimescape.errors import InputError, TooLittleDataError
@@ -21,7 +21,7 @@ from crimescape.hotspots.options import Budget
 from crimescape.hotspots.outlook import Outlook, outlook_of
 from crimescape.options import PathLike
 from crimescape.reporting.maps import BaseMap
-from crimescape.selection.filter import Filter as RowFilters
+from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
 from crimescape.sources.incidents import KEPT_PREFIX
 from crimescape.workspace.groups import read_groups
@@ -39,7 +39,7 @@ def _why_empty(snapshot: Snapshot) -> list[str]:
         if snapshot.view.store.files():
             _ = snapshot.view.coverage
     except TooLittleDataError as error:
-        return [str(error)]
+        return [about_an_import(error.with_flags, in_the_form=False)]
     return []
 
 
@@ -72,8 +72,9 @@ class Dashboard:
         with self._refreshing:
             snapshot = self.snapshot
             if snapshot.view.store.is_stale() or layer_stamps(snapshot.view) != snapshot.layers:
+                previous = None if snapshot.is_empty else snapshot.coverage
                 self.snapshot = Snapshot.load(
-                    View(snapshot.view.store.latest(), snapshot.coverage), snapshot
+                    View(snapshot.view.store.latest(), previous), snapshot
                 )
                 self._cached_view.cache_clear()
                 self.revision += 1
@@ -115,13 +116,13 @@ class Dashboard:
         }
         return {
             "key": self._setup_key(snapshot),
-            "name": snapshot.view.store.folder.resolve().name,
+            "name": snapshot.view.name,
             "map": base and base.figure([], [], "Map").figure,
-            "has_days": snapshot.coverage is None or snapshot.coverage.resolution == "day",
+            "has_days": snapshot.is_empty or snapshot.coverage.resolution.has_days,
             "categories": [*read_groups(snapshot.view.store), *choices["category"]],
             "levels": {
-                level: {"name": zones.name if zones else "area", "zones": choices[level]}
-                for level, zones in snapshot.levels.items()
+                level: {"name": name, "zones": choices[level]}
+                for level, name in snapshot.level_names.items()
             },
             "columns": {
                 name.removeprefix(KEPT_PREFIX): choices[name] for name in kept if choices[name]
@@ -145,7 +146,7 @@ class Dashboard:
         return {**self._cached_view(self.refresh(), wanted), "notices": list(self.notices.values())}
 
     def _view(self, snapshot: Snapshot, wanted: Filter) -> Json:
-        if snapshot.coverage is None:
+        if snapshot.is_empty:
             return {
                 "empty": True,
                 "setup": self._setup_key(snapshot),
@@ -159,8 +160,8 @@ class Dashboard:
             "unlocated": found.unlocated,
             "from": found.start.isoformat(),
             "complete_until": snapshot.coverage.dates.end.isoformat(),
-            "totals": figures.totals(found, monthly=snapshot.coverage.monthly),
-            "lacking": figures.lacking(snapshot.coverage, found, hours=wanted.has_hours),
+            "totals": figures.totals(found, snapshot.coverage.resolution),
+            "lacking": figures.lacking(snapshot.coverage, found, hours=wanted.shift.has_hours),
             "map_note": figures.map_note(snapshot.coverage, found.unlocated),
             "ranked": {name: table.head(RANKED).rows() for name, table in found.ranked.items()},
             "latest": [
@@ -173,8 +174,7 @@ class Dashboard:
     def incidents(self, wanted: Filter) -> pl.DataFrame:
         """The rows of a view, as `export` writes them."""
         snapshot = self.refresh()
-        wanted = tallies.with_default_dates(snapshot, wanted)
-        rows = snapshot.rows.lazy().filter(wanted.in_dates(), *wanted.apart_from_dates(snapshot))
+        rows = snapshot.matching(tallies.with_default_dates(snapshot, wanted))
         if "stored_time" in snapshot.rows.columns:
             rows = rows.with_columns(time="stored_time")
         found = rows.select(*COLUMNS, "count").sort("time").collect()
@@ -182,21 +182,16 @@ class Dashboard:
 
     def _outlook(self, snapshot: Snapshot, wanted: Filter) -> Outlook | str | None:
         """The newest forecast for these offences and hours; None while the first is being made."""
-        if snapshot.coverage is None:
+        if snapshot.is_empty:
             return "There are no incidents yet."
-        wanted.apart_from_dates(snapshot)  # refuses a bad filter now, not in the background
-        key = replace(wanted, start=None, end=None, zone=(), subzone=())
+        snapshot.matching(wanted)  # refuses a bad filter now, not in the background
+        key = wanted.during(None).in_every_zone()
         end = snapshot.coverage.dates.end
         # Boxes hold for a whole week, so that there is something to check them against.
-        as_of = end if snapshot.coverage.resolution != "day" else end - timedelta(end.weekday())
+        as_of = end - timedelta(end.weekday()) if snapshot.coverage.resolution.has_days else end
 
         def work() -> Outlook:
-            selection = Selection.of(
-                snapshot.view,
-                RowFilters(key.category, key.where, None, key.hours, key.weekdays),
-                as_of,
-            )
-            return outlook_of(selection, self.options)
+            return outlook_of(Selection.of(snapshot.view, key, as_of), self.options)
 
         stamp = (as_of, snapshot.layers, snapshot.binning.rows_seen)
         return self._outlooks.latest(key, stamp, snapshot.view.store.version, work)
@@ -208,17 +203,17 @@ class Dashboard:
             return current_boxes(snapshot, wanted, outlook, base)
         if outlook is None:
             return {"state": "working"}
-        return {"state": "none", "why": figures.without_commands(str(outlook))}
+        return {"state": "none", "why": about_filters(str(outlook))}
 
     def compstat(self, wanted: Filter) -> Json:
         """The bulletin's table and alerts for these offences and hours, in one zone or all."""
         snapshot = self.refresh()
-        if snapshot.coverage is None:
+        if snapshot.is_empty:
             return {"state": "none", "why": "There are no incidents yet."}
-        wanted.apart_from_dates(snapshot)
+        snapshot.matching(wanted)
         view, as_of = snapshot.view, snapshot.coverage.dates.end
         level = "subzone" if wanted.subzone else "zone"
-        filters = RowFilters(wanted.category, wanted.where, None, wanted.hours, wanted.weekdays)
+        filters = wanted.during(None).in_every_zone()
         groups = {} if wanted.category else read_groups(view.store)
         made = self._tables.latest(
             (filters, level),
@@ -227,8 +222,12 @@ class Dashboard:
             lambda: tabulate(view, filters, as_of, snapshot.levels[level], groups),
         )
         if not isinstance(made, Tabulated):
-            return {"state": "working"} if made is None else {"state": "none", "why": made}
-        zones = zones_named(snapshot, level, wanted.subzone or wanted.zone)
+            return (
+                {"state": "working"}
+                if made is None
+                else {"state": "none", "why": about_filters(made)}
+            )
+        zones = wanted.zones_named(level, snapshot.labels)
         period = phrases.period(*made.windows[0].now)
         return {
             "state": "ready",
@@ -239,7 +238,7 @@ class Dashboard:
     def place(self, wanted: Filter, box: int | None, at: tuple[float, float] | None) -> Json:
         """The last year of a box, of the zone `at` a map position, or of the zone in the filter."""
         snapshot = self.refresh()
-        if snapshot.coverage is None:
+        if snapshot.is_empty:
             raise TooLittleDataError("There are no incidents yet.")
         made, base = self._outlook(snapshot, wanted), self._base_map(snapshot)
         outlook = made if isinstance(made, Outlook) else None

@@ -1,6 +1,5 @@
 """What the dashboard says about the current boxes, and about one box or zone."""
 
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -10,13 +9,14 @@ import polars as pl
 from crimescape import phrases
 from crimescape.app import figures
 from crimescape.app.live import tallies
-from crimescape.app.live.filters import Filter
 from crimescape.app.live.snapshot import Snapshot
+from crimescape.app.wording import about_filters
 from crimescape.errors import InputError
 from crimescape.geo.projection import WEB_MERCATOR, project
 from crimescape.hotspots.outlook import Outlook
 from crimescape.reporting.charts import week_chart
 from crimescape.reporting.maps import BaseMap
+from crimescape.selection.filter import Filter
 from crimescape.workspace.coverage import day_number
 
 Json = dict[str, Any]
@@ -25,16 +25,16 @@ _BOX_COLUMNS = ("rank", "streets", "zone", "priority", "status", "expected", "pr
 
 def _forecast_rows(snapshot: Snapshot, wanted: Filter, outlook: Outlook) -> pl.LazyFrame:
     """The rows that a forecast is about, at any date."""
-    tests = replace(wanted, zone=(), subzone=()).apart_from_dates(snapshot)
+    rows = snapshot.matching(wanted.in_every_zone(), at_any_date=True)
     is_left_out = pl.col("category").is_in(outlook.left_out).fill_null(False)
-    return snapshot.rows.lazy().filter(*tests, ~is_left_out).drop_nulls("cell")
+    return rows.filter(~is_left_out).drop_nulls("cell")
 
 
 def current_boxes(snapshot: Snapshot, wanted: Filter, outlook: Outlook, base: BaseMap) -> Json:
     """The forecast, against what has happened since it was made."""
     forecast = outlook.forecast
     rows = _forecast_rows(snapshot, wanted, outlook)
-    since = rows.filter(Filter(forecast.start, forecast.end).in_dates())
+    since = rows.filter(Filter(start=forecast.start, end=forecast.end).date_tests())
     x, y, count, day = since.select("x", "y", "count", "day").collect().to_numpy().T
     hits = forecast.boxes.totals(x, y, count).astype(int)
     days = int(day.max(initial=0)) - day_number(forecast.start) + 1
@@ -50,7 +50,10 @@ def current_boxes(snapshot: Snapshot, wanted: Filter, outlook: Outlook, base: Ba
         "hits": int(hits.sum()),
         "incidents": int(count.sum()),
         "progress": " ".join(
-            [figures.progress(int(hits.sum()), int(count.sum()), expected, days), *outlook.warnings]
+            [
+                figures.progress(int(hits.sum()), int(count.sum()), expected, days),
+                *map(about_filters, outlook.warnings),
+            ]
         ),
         "boxes": table.select(_BOX_COLUMNS).to_dicts(),
         "fading": len(outlook.fading),
@@ -79,7 +82,7 @@ def box_details(
 
 
 def zone_details(snapshot: Snapshot, wanted: Filter, outlook: Outlook | None) -> Json:
-    rows = _last_year(snapshot, snapshot.rows.lazy().filter(*wanted.apart_from_dates(snapshot)))
+    rows = _last_year(snapshot, snapshot.matching(wanted, at_any_date=True))
     title = ", ".join(wanted.subzone or wanted.zone) or "Everywhere"
     if outlook is None or wanted.subzone or not wanted.zone:
         return _details(snapshot, wanted, title, [], rows)
@@ -110,10 +113,8 @@ def zone_at(snapshot: Snapshot, east: float, north: float) -> str:
 
 
 def _last_year(snapshot: Snapshot, rows: pl.LazyFrame) -> pl.DataFrame:
-    assert snapshot.coverage is not None
-    year = rows.filter(
-        Filter(snapshot.coverage.dates.end - timedelta(371)).in_whole_units(snapshot).in_dates()
-    )
+    since = Filter(start=snapshot.coverage.dates.end - timedelta(371))
+    year = rows.filter(since.in_whole_units(snapshot.coverage).date_tests())
     return year.select("x", "y", "count", "day", "minute", "category", "area").collect()
 
 

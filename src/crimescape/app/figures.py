@@ -16,7 +16,7 @@ from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Figure
 from crimescape.selection import gaps as said
 from crimescape.selection.shifts import DAY_NAMES
-from crimescape.workspace.coverage import Coverage
+from crimescape.workspace.coverage import Coverage, Resolution
 from crimescape.workspace.view import ALL
 
 WEEKDAY_BOXES = 10
@@ -46,7 +46,7 @@ def trend_chart(trend: pl.DataFrame, height: int = 230) -> Figure:
     )
 
 
-def totals(tallies: ViewCounts, *, monthly: bool) -> dict[str, str]:
+def totals(tallies: ViewCounts, resolution: Resolution) -> dict[str, str]:
     period = (
         f"since {phrases.day(tallies.start)}"
         if tallies.end is None
@@ -60,7 +60,7 @@ def totals(tallies: ViewCounts, *, monthly: bool) -> dict[str, str]:
             else f"{compared.now - compared.before:+,}"
         )
         days = (compared.period[1] - compared.period[0]).days
-        length = (round(days / 30.44), "month") if monthly else (days, "complete day")
+        length = (days, "complete day") if resolution.has_weeks else (round(days / 30.44), "month")
         against = (
             f"{compared.now:,} in {phrases.counted(*length)}, against {compared.before:,} before"
         )
@@ -91,12 +91,6 @@ def map_note(coverage: Coverage, unlocated: int) -> str:
         return ""
     note = f"{unlocated:,} of these incidents are not on the map."
     return " ".join([note, *(f"In all the records, {s}" for s in said.fallback_points(coverage))])
-
-
-def without_commands(message: str) -> str:
-    """An error, less the last sentence if that only tells what to type in a terminal."""
-    cause, _, advice = message.rpartition(". ")
-    return f"{cause}." if cause and "--" in advice else message
 
 
 def moment(time: datetime, precision: str) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from crimescape.app.live.filters import Filter
+from crimescape.selection.filter import Filter
 from crimescape.sources.times import parse_date
 
 MOST_INCIDENTS = 10_000
@@ -55,6 +55,28 @@ class IncidentCount(BaseModel):
     count: int
 
 
+class Upload(BaseModel):
+    """The options of `ingest`. An empty one is the same as none."""
+
+    name: str
+    dry_run: bool = False
+    crs: str = ""
+    timezone: str = ""
+    date_order: str = ""
+    time_format: str = ""
+    sheet: str = ""
+    encoding: str = ""
+    treat_as: str = ""
+    repeated_rows: str = ""
+    column: list[str] = Field([], description="ROLE=COLUMN")
+
+    def options(self) -> dict[str, Any]:
+        columns = dict(text.partition("=")[::2] for text in self.column)
+        return self.model_dump(exclude={"name", "column"}, exclude_defaults=True) | {
+            "columns": columns
+        }
+
+
 def filter_from_query(
     start: Annotated[str | None, Query(alias="from", description="The first day")] = None,
     end: Annotated[str | None, Query(alias="to", description="The day after the last")] = None,
@@ -70,16 +92,13 @@ def filter_from_query(
     def given(values: list[str] | None) -> tuple[str, ...]:
         return tuple(sorted(filter(None, values or ())))
 
-    first, last = (
-        parse_date(text, name) if text else None for text, name in ((start, "from"), (end, "to"))
-    )
     return Filter(
-        first,
-        last,
         given(category),
-        hours or None,
-        weekdays or None,
-        given(zone),
-        given(subzone),
         given(where),
+        hours=hours or None,
+        weekdays=weekdays or None,
+        start=parse_date(start, "--from") if start else None,
+        end=parse_date(end, "--to") if end else None,
+        zone=given(zone),
+        subzone=given(subzone),
     )

@@ -3,24 +3,21 @@
 import os
 import socket
 import threading
-from collections.abc import Callable, Sequence
 from types import FrameType
 
 import uvicorn
 
-from crimescape import defaults
 from crimescape.app import chores as watching
 from crimescape.app.app import create_app
 from crimescape.app.dashboard import Dashboard
 from crimescape.app.guard import LOOPBACK, Tokens
+from crimescape.app.options import ServeOptions
 from crimescape.app.watched_folder import FolderWatcher
 from crimescape.briefing.main_job import workspace_or_temporary
-from crimescape.checks import require_between
 from crimescape.errors import InputError
-from crimescape.hotspots.options import Budget
 from crimescape.importing.ingest import sync_feeds
 from crimescape.importing.posting import Poster
-from crimescape.options import PathLike
+from crimescape.options import takes
 
 POLL_SECONDS = 0.25
 WATCH_SECONDS = 1.0
@@ -35,28 +32,11 @@ class _Server(uvicorn.Server):
         super().handle_exit(sig, frame)
 
 
-def serve(
-    *,
-    workspace: PathLike | None = defaults.WORKSPACE,
-    port: int = defaults.PORT,
-    host: str = LOOPBACK[0],
-    allow_host: Sequence[str] = (),
-    watch: PathLike | None = None,
-    sync_minutes: float | None = None,
-    box: float = defaults.BOX,
-    coverage: float = defaults.COVERAGE,
-    boxes: int | None = None,
-    simulated: bool = False,
-    seed: int = defaults.SEED,
-    say: Callable[[str], object] = print,
-) -> None:
-    """Run the dashboard until interrupted. `simulated` replays a made-up city."""
-    require_between("--port", port, 0, 65535)
-    require_between("--sync-minutes", sync_minutes, 1, 10_080)
-    options, tokens = (
-        Budget(box=box, coverage=coverage, boxes=boxes, seed=seed),
-        Tokens.from_environment(),
-    )
+@takes(ServeOptions)
+def serve(options: ServeOptions) -> None:
+    """It runs until it is interrupted. With no workspace, nothing is kept."""
+    host, port, simulated = options.host, options.port, options.simulated
+    tokens = Tokens.from_environment()
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -66,27 +46,27 @@ def serve(
             f"Cannot listen on {host} port {port}: {error.strerror}. Try another --port."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with listener, workspace_or_temporary(workspace) as folder:
-        coming = watching.prepare_replay(folder, seed) if simulated else None
+    with listener, workspace_or_temporary(options.workspace) as folder:
+        coming = watching.prepare_replay(folder, options.seed) if simulated else None
         dashboard, poster, stop = Dashboard(folder, options), Poster(folder), threading.Event()
         chores: dict[str, tuple[watching.Chore, float]] = {
             "The workspace": (dashboard.refresh, POLL_SECONDS)
         }
-        if watch is not None:
+        if options.watch is not None:
             chores["The watched folder"] = (
-                FolderWatcher(watch, folder, dashboard.notify),
+                FolderWatcher(options.watch, folder, dashboard.notify),
                 WATCH_SECONDS,
             )
-        if sync_minutes:
-            chores["The portal feed"] = lambda: sync_feeds(workspace=folder), sync_minutes * 60
+        if minutes := options.sync_minutes:
+            chores["The portal feed"] = lambda: sync_feeds(workspace=folder), minutes * 60
         if coming is not None:
             chores["The replay"] = watching.replayer(coming, poster), REPLAY_SECONDS
         for name, (chore, seconds) in chores.items():
             watching.repeat(chore, seconds, name, dashboard, stop)
         app = create_app(
-            dashboard, poster, tokens, stop, hosts=[host, *allow_host], simulated=simulated
+            dashboard, poster, tokens, stop, hosts=[host, *options.allow_host], simulated=simulated
         )
-        say(_welcome(host, listener.getsockname()[1], tokens))
+        options.say(_welcome(host, listener.getsockname()[1], tokens))
         server = _Server(
             uvicorn.Config(
                 app,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import xxhash
 
+from crimescape.app.wording import about_an_import
 from crimescape.errors import CrimescapeError, InputError
 from crimescape.importing.ingest import ingest
 from crimescape.options import PathLike
@@ -55,7 +56,7 @@ class FolderWatcher:
             return "it waits, since it is locked or may not be read."
         except CrimescapeError as error:
             self._refused.add(stamp)
-            return str(error)
+            return about_an_import(error.with_flags, in_the_form=False)
         self._imported.add(stamp)
         write_atomically(self._memory, json.dumps(sorted(self._imported)).encode())
         return f"{imported.rows_rejected:,} rows were rejected." if imported.rows_rejected else None

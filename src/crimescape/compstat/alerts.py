@@ -63,7 +63,7 @@ def dispersion_posterior(
 def chance_of_at_most(
     count: Floats, expected: Floats, inflation: Floats, posterior: Floats
 ) -> Floats:
-    """Under a mixture of negative binomials. `inflation` scales the variance, for the level's error."""
+    """Under a mixture of negative binomials. The level's error inflates their variance."""
     ratio = DISPERSIONS * inflation[:, None]
     each = betainc(expected[:, None] / (ratio - 1), count[:, None].clip(min=0) + 1, 1 / ratio)
     return np.asarray((each * posterior).sum(axis=1) * (count >= 0))

@@ -1,19 +1,17 @@
 """Count incidents in any dates and place, beside the period before and last year."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
-from typing import Any
 
 import polars as pl
 
-from crimescape import defaults
+from crimescape.compstat.options import CountOptions
 from crimescape.compstat.report.count import count_page, like_for_like, not_compared
 from crimescape.errors import InputError
-from crimescape.options import PathLike, as_list
+from crimescape.options import takes
 from crimescape.reporting.result import Result, run_record
 from crimescape.selection import gaps as said
 from crimescape.selection.filter import Filter, with_clock
+from crimescape.selection.opening import open_view
 from crimescape.selection.shifts import DAY_NAMES
 from crimescape.sources.times import parse_date
 from crimescape.workspace.coverage import Coverage, Period
@@ -30,31 +28,20 @@ _DATES = {
     "day": _TIME.dt.date(),
 }
 _CLOCKS = {"weekday": _TIME.dt.weekday() - 1, "hour": pl.when("timed").then(_TIME.dt.hour())}
-_YEARS = {"day": Span(1, "y"), "week": Span(52, "w"), "month": Span(1, "y")}
+_YEAR = Span(1, "y")
 
 
-def count_incidents(
-    *,
-    workspace: PathLike = defaults.WORKSPACE,
-    start: str | date | None = None,
-    end: str | date | None = None,
-    by: str | Sequence[str] = (),
-    category: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    within: Any = None,
-    hours: str | None = None,
-    weekdays: str | None = None,
-    out: PathLike | None = None,
-) -> Result:
+@takes(CountOptions)
+def count_incidents(options: CountOptions) -> Result:
     """Table `counts`: the `by` columns, `count`, `previous` and `last_year`, with `all` first.
 
     A comparison is null unless the records cover both its periods in full, in the same areas.
     """
-    view, filters = View(workspace), Filter(category, where, within, hours, weekdays)
+    view, filters = open_view(options), Filter.of(options)
     keys = list(
-        dict.fromkeys(name.strip().lower() for each in as_list(by) for name in each.split(","))
+        dict.fromkeys(name.strip().lower() for each in options.by for name in each.split(","))
     )
-    coverage, (first, last) = view.coverage, _period(view, start, end, keys)
+    coverage, (first, last) = view.coverage, _period(view.coverage, options, keys)
     zones = {
         key: view.counting_zones(None if key == "area" else key)
         for key in keys
@@ -66,7 +53,8 @@ def count_incidents(
     earlier: dict[str, Period] = {}
     if dates.spans(first, last):
         earlier["previous"] = period_before(first, last)
-        if last <= (year := _YEARS[coverage.resolution]).after(first):
+        year = _YEAR if coverage.resolution.fits(_YEAR) else coverage.resolution.year
+        if last <= year.after(first):
             earlier["last_year"] = year.after(first, -1), year.after(last, -1)
         periods |= {name: each for name, each in earlier.items() if dates.spans(*each)}
     rows = _labelled(view, coverage, filters, keys, zones, periods)
@@ -81,21 +69,20 @@ def count_incidents(
     for name in sorted(earlier.keys() - periods.keys()):
         if why := said.missing(coverage, earlier[name], **needs):
             warnings.append(f"{' '.join(why)} {not_compared(name, earlier[name])}")
-    warnings += _warnings(coverage, filters, rows, periods, dated=bool(start or end))
+    warnings += _warnings(
+        coverage, filters, rows, periods, dated=bool(options.start or options.end)
+    )
     if needs["hours"]:
         warnings += said.untimed(_untimed(view, filters, (first, last)))
     settings = {"from": first, "to": last, "by": keys, "filters": filters.describe()}
     page = count_page(table, keys, periods, filters.describe(), warnings)
     page = replace(page, lead=[*page.lead, *_without_uneven_areas(coverage, rows, periods, table)])
-    return Result(page, run_record("count", view, settings, defaults.SEED), {"counts": table}).save(
-        out
-    )
+    run = run_record("count", view, settings, seed=0)
+    return Result(page, run, {"counts": table}).save(options.out)
 
 
-def _period(
-    view: View, start: str | date | None, end: str | date | None, keys: list[str]
-) -> Period:
-    coverage = view.coverage
+def _period(coverage: Coverage, options: CountOptions, keys: list[str]) -> Period:
+    start, end, resolution = options.start, options.end, coverage.resolution
     earliest, latest = coverage.extent
     first = parse_date(start, "--from") if start else earliest
     last = parse_date(end, "--to") if end else coverage.dates.end if start else latest
@@ -106,8 +93,9 @@ def _period(
         )
     coverage.require_edge(first, "--from")
     coverage.require_edge(last, "--to")
-    if finer := [key for key in keys if key in {"day", *_CLOCKS, *["week"] * coverage.monthly}]:
-        coverage.require_days(f"--by {finer[0]}")
+    for key in keys:
+        if key in {"day", *_CLOCKS} or (key == "week" and not resolution.has_weeks):
+            resolution.require_days(f"--by {key}")
     if "hour" in keys:
         coverage.require_shift(hours=True, period=(first, last))
     return first, last
@@ -142,9 +130,8 @@ def _during(period: Period) -> pl.Expr:
 
 
 def _untimed(view: View, filters: Filter, period: Period) -> int:
-    rows = replace(filters, hours=None).apply(
-        view, view.entries().filter(_during(period)), ["time", "category", "precision", "count"]
-    )
+    at_any_hour = replace(filters, hours=None).during(*period)
+    rows = at_any_hour.apply(view, view.entries(), ["time", "category", "precision", "count"])
     return int(with_clock(view, rows).filter(~pl.col("timed"))["count"].sum())
 
 

@@ -13,7 +13,7 @@ from crimescape.compstat.baseline import Levels, season_of
 from crimescape.compstat.lateness import Lateness
 from crimescape.compstat.series import Series
 from crimescape.compstat.shortfall import Shortfall
-from crimescape.workspace.coverage import day_number
+from crimescape.workspace.coverage import Resolution, day_number
 from crimescape.workspace.spans import Span
 
 YEARS = 4  # of history behind the expected counts
@@ -33,10 +33,9 @@ class Window:
         return self.periods["now"]
 
 
-def windows_before(as_of: date, *, monthly: bool) -> list[Window]:
-    """Last year's weeks are 364 days back, so that they hold the same weekdays."""
-    windows, year = [], _YEAR if monthly else Span(52, "w")
-    for span in (Span(1, "m"), Span(3, "m")) if monthly else (Span(7, "d"), Span(28, "d")):
+def windows_before(as_of: date, resolution: Resolution) -> list[Window]:
+    windows, year = [], resolution.year
+    for span in resolution.horizon, Span(28, "d") if resolution.has_weeks else Span(3, "m"):
         start = span.after(as_of, -1)
         periods = {
             "now": (start, as_of),
@@ -58,14 +57,13 @@ class CompStat:
         lateness: Lateness,
         on_record: Callable[[Ints], Bools],
         as_of: date,
-        *,
-        monthly: bool,
+        resolution: Resolution = Resolution.DAY,
         shortfall: Shortfall | None = None,
     ) -> None:
         self.series, self.lateness, self.on_record = series, lateness, on_record
         self.shortfall = shortfall or Shortfall.of(series, series.rows, [], [])
-        self.windows = windows_before(as_of, monthly=monthly)
-        block = Span(1, "m") if monthly else Span(7, "d")
+        self.windows = windows_before(as_of, resolution)
+        block = resolution.horizon
         edges = np.array(
             [day_number(block.after(as_of, -n)) for n in range(YEARS * 365 // block.days, -1, -1)]
         )

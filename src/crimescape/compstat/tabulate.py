@@ -67,10 +67,10 @@ def tabulate(
         )
     rows = rows.select("day", "count", "area", "reported", "first_seen", place=place, kind=kind)
     last_day, today = day_number(whole.end) - 1, day_number(date.today())
-    if whole.resolution == "month":  # a month is published whole
+    if not whole.resolution.has_weeks:  # a month is published whole
         rows = rows.with_columns(pl.lit(None, pl.Datetime).alias("reported"))
     lateness, known = measure_lateness(rows, len(kinds), last_day, today)
-    lateness = replace(lateness, basis="whole months") if whole.resolution == "month" else lateness
+    lateness = lateness if whole.resolution.has_weeks else replace(lateness, basis="whole months")
     groups = {
         name: members
         for name, members in groups.items()
@@ -88,9 +88,7 @@ def tabulate(
         return accounts[0].on(days) | accounts[1].on(days)
 
     shortfall = Shortfall.of(series, rows, gaps, unlocated)
-    compstat = CompStat(
-        series, lateness, on_record, as_of, monthly=coverage.monthly, shortfall=shortfall
-    )
+    compstat = CompStat(series, lateness, on_record, as_of, whole.resolution, shortfall)
     periods = [period for window in compstat.windows for period in window.periods.values()]
     missing = [gap for gap in past.missing_areas(*periods) if gap.area in present]
     lacking = said.missing(past, (min(periods)[0], as_of), positions=by_position, hours=hours)

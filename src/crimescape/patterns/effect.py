@@ -2,25 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
 from typing import Any
 
 import numpy as np
 import polars as pl
 import shapely
 
-from crimescape import defaults, phrases
+from crimescape import phrases
 from crimescape.arrays import Floats
-from crimescape.checks import require_between
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.geo.area import StudyArea
-from crimescape.options import PathLike
+from crimescape.options import takes
 from crimescape.patterns.controls import Events, closest, moved_copies, ring
 from crimescape.patterns.displacement import (
     chance_of_such_a_spell,
     dispersion_of,
     displacement_difference,
 )
+from crimescape.patterns.options import EffectOptions
 from crimescape.patterns.report.effect import ROLES, effect_page
 from crimescape.progress import busy
 from crimescape.reporting.maps import BaseMap
@@ -29,6 +28,8 @@ from crimescape.reporting.result import Result, run_record
 from crimescape.selection import gaps as said
 from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
+from crimescape.selection.opening import open_view
+from crimescape.selection.options import Places
 from crimescape.selection.within import Place, find_places
 from crimescape.sources.shapes import Layer
 from crimescape.sources.times import parse_date
@@ -37,36 +38,24 @@ from crimescape.workspace.spans import Span, period_before
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import Zones
 
-EARLIER_PERIODS = 4
+EARLIER_PERIODS = 4  # to match controls on, so that one bad spell does not choose them
 MOST_AREAS = 100
 
 
-def measure_effect(
-    *,
-    treated: Any,
-    start: str | date,
-    end: str | date | None = None,
-    workspace: PathLike = defaults.WORKSPACE,
-    category: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    before: str | None = None,
-    buffer: float = defaults.BUFFER,
-    control: Any = None,
-    out: PathLike | None = None,
-) -> Result:
+@takes(EffectOptions)
+def measure_effect(options: EffectOptions) -> Result:
     """Tables: `effect`, `counts` and `series`. Layer: `areas`.
 
     The operation ran from `start` up to `end`. Without `control`, matched controls are chosen.
     """
-    require_between("--buffer", buffer, 0, 5000)
-    view = View(workspace)
-    periods = _periods(view.coverage.on_a_map, start, end, before)
+    view, buffer = open_view(options), options.buffer
+    periods = _periods(view.coverage.on_a_map, options)
     with busy("Matching controls"):
-        selection = Selection.of(view, Filter(category, where), periods[-1][1]).across(periods)
-        places = _drawn(find_places(view, treated, "--treated"), "--treated")
+        selection = Selection.of(view, Filter.of(options), periods[-1][1]).across(periods)
+        places = _drawn(view, options.treated, "--treated")
         if not places:
             raise InputError("Name an area with --treated.")
-        given = _drawn(find_places(view, control, "--control"), "--control")
+        given = _drawn(view, options.control, "--control")
         core, controls = (
             shapely.union_all([shape for place in each for shape in place.shapes])
             for each in (places, given)
@@ -121,30 +110,20 @@ def measure_effect(
         **selection.settings(),
         "treated": [place.name for place in places],
         "buffer": buffer,
-    }
-    settings |= {
         "before": periods[-2],
         "after": periods[-1],
         "control": [place.name for place in given] or "matched",
     }
-    run = run_record("effect", view, settings, defaults.SEED, chance_of_the_spell_before=spell)
+    run = run_record("effect", view, settings, 0, chance_of_the_spell_before=spell)
     tables = {"effect": table, "counts": layer.columns, "series": series}
-    return Result(
-        replace(
-            page,
-            sections=[*page.sections, data],
-            warnings=[*page.warnings, *selection.gap_warnings],
-        ),
-        run,
-        tables,
-        {"areas": layer},
-    ).save(out)
+    warnings = [*page.warnings, *selection.gap_warnings]
+    page = replace(page, sections=[*page.sections, data], warnings=warnings)
+    return Result(page, run, tables, {"areas": layer}).save(options.out)
 
 
-def _periods(
-    coverage: Coverage, start: str | date, end: str | date | None, before: str | None
-) -> list[Period]:
+def _periods(coverage: Coverage, options: EffectOptions) -> list[Period]:
     """Any earlier periods on record, the one before, and the operation's."""
+    start, end, before = options.start, options.end, options.before
     dates = coverage.dates_with(positions=True)
     dates = dates if len(dates.covered) else coverage.dates
     first, last = parse_date(start, "--from"), parse_date(end, "--to") if end else dates.end
@@ -195,8 +174,8 @@ def _require_records(
         )
 
 
-def _drawn(places: list[Place], option: str) -> list[Place]:
-    for place in places:
+def _drawn(view: View, given: Places, option: str) -> list[Place]:
+    for place in (places := find_places(view, given, option)):
         if place.shapes is None:
             raise InputError(
                 f"{option}: {place.name} has no outline. Add one with `crimescape add zones FILE`."
@@ -257,11 +236,9 @@ def _series(
     """Counts in equal steps either side of the start, with the controls scaled."""
     start, end = periods[-1]
     days = (end - start).days
-    step = (
-        Span(1, "m")
-        if dates.resolution == "month"
-        else Span(1 if days < 14 and dates.resolution == "day" else 7 * max(days // 100, 1), "d")
-    )
+    step = dates.resolution.unit
+    if days >= 14 and dates.resolution.has_weeks:
+        step = Span(max(days // 100, 1), "w")
     numbers = range(-((start - periods[0][0]).days // step.days) - 1, days // step.days + 2)
     spans = [(step.after(start, n), step.after(start, n + 1)) for n in numbers]
     spans = [span for span in spans if span[0] >= periods[0][0] and span[1] <= end]

@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import Any
 
 import numpy as np
 import polars as pl
 import shapely
 
-from crimescape import defaults, phrases
+from crimescape import phrases
 from crimescape.arrays import Floats
-from crimescape.checks import require_between
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.geo.area import StudyArea
-from crimescape.options import PathLike
+from crimescape.options import takes
 from crimescape.patterns import concentration, emerging, gi_star, knox, segments
+from crimescape.patterns.options import PatternOptions
 from crimescape.patterns.report import find as said
 from crimescape.places.cells import Cells, tile
 from crimescape.places.streets import Streets
@@ -22,44 +21,26 @@ from crimescape.progress import busy
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Bullets, Page, Section
 from crimescape.reporting.result import Result, run_record
-from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.coverage import day_date, day_number
 from crimescape.workspace.spans import Span
-from crimescape.workspace.view import View
 
-STEPS = 8
+STEPS = 8  # enough for a Mann-Kendall trend, and few enough that each has incidents
 FEWEST_INCIDENTS = 4
 MOST_BANDS = 20
 
 
-def find_patterns(
-    *,
-    workspace: PathLike = defaults.WORKSPACE,
-    category: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    as_of: str | date | None = None,
-    history: str = defaults.PATTERN_HISTORY,
-    zones: str | None = None,
-    cell: float = defaults.BOX,
-    distances: str | Sequence[float] = defaults.DISTANCES,
-    days: str | Sequence[int] = defaults.DAYS,
-    permutations: int = defaults.PERMUTATIONS,
-    seed: int = defaults.SEED,
-    out: PathLike | None = None,
-) -> Result:
-    """Tables: `cells`, `knox`, `concentration`, and with streets `segments`.
-
-    `distances` (metres) and `days` are the inclusive upper limits of the near-repeat bands.
-    """
-    require_between("--cell", cell, 20, 5000)
-    require_between("--permutations", permutations, 0, 99_999)
-    metres, lags = _limits(distances, "--distances", 5000), _limits(days, "--days", 366)
+@takes(PatternOptions)
+def find_patterns(options: PatternOptions) -> Result:
+    """Tables: `cells`, `knox`, `concentration`, and with streets `segments`."""
+    history, cell, seed = options.history, options.cell, options.seed
+    metres = _limits(options.distances, "--distances", 5000)
+    lags = _limits(options.days, "--days", 366)
     if any(lag % 1 for lag in lags):
         raise InputError("--days takes whole days.")
     with busy("Finding patterns"):
-        selection = Selection.of(View(workspace), Filter(category, where), as_of, zones)
+        selection = Selection.asked_for(options)
         start = max(
             Span.parse(history, "--history").after(selection.as_of, -1), selection.dates.start
         )
@@ -78,10 +59,16 @@ def find_patterns(
         tables = {"cells": table}
         layers = {"cells": Layer(table, cells.shapes, base.crs)}
         findings = [said.clusters(base, cells, table), said.courses(base, cells, table, steps)]
-        if selection.coverage.resolution == "day":
+        if selection.coverage.resolution.has_days:
             x, y, day = (rows[name].to_numpy().repeat(rows["target"]) for name in ("x", "y", "day"))
             tables["knox"] = knox.knox_table(
-                x, y, day, metres, list(map(int, lags)), permutations=permutations, seed=seed
+                x,
+                y,
+                day,
+                metres,
+                list(map(int, lags)),
+                permutations=options.permutations,
+                seed=seed,
             )
         findings.append(said.near_repeats(tables.get("knox")))
         places = {f"{cell:g} m cells": (table["count"].to_numpy(), cells.inside)}
@@ -112,14 +99,13 @@ def find_patterns(
         "cell": cell,
         "distances": metres,
         "days": lags,
-        "permutations": permutations,
+        "permutations": options.permutations,
     }
-    return Result(
-        page, run_record("patterns", selection.view, settings, seed), tables, layers
-    ).save(out)
+    run = run_record("patterns", selection.view, settings, seed)
+    return Result(page, run, tables, layers).save(options.out)
 
 
-def _limits(given: Any, option: str, most: float) -> list[float]:
+def _limits(given: str | Sequence[float], option: str, most: float) -> list[float]:
     try:
         limits = sorted(set(map(float, given.split(",") if isinstance(given, str) else given)))
     except ValueError:
@@ -134,11 +120,10 @@ def _limits(given: Any, option: str, most: float) -> list[float]:
 def _steps(selection: Selection, start: date) -> list[tuple[date, date]]:
     """Equal runs of whole weeks or months that end at the analysis date, without those in a gap."""
     days, end = (selection.as_of - start).days, selection.as_of
-    monthly = selection.coverage.monthly
     step = (
-        Span(max(round(days / 30.44) // STEPS, 1), "m")
-        if monthly
-        else Span(max(days // (7 * STEPS), 1), "w")
+        Span(max(days // (7 * STEPS), 1), "w")
+        if (resolution := selection.coverage.resolution).has_weeks
+        else Span(max(resolution.nearest(days).number // STEPS, 1), "m")
     )
     spans = [(step.after(end, -back), step.after(end, 1 - back)) for back in range(STEPS, 0, -1)]
     # A quiet day at either end of sparse records is no gap.

@@ -13,17 +13,17 @@ from crimescape import phrases
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.area import StudyArea, derive_area
 from crimescape.importing.ingest import describe_counts
-from crimescape.options import as_list
 from crimescape.selection import gaps as said
-from crimescape.selection.filter import Filter
+from crimescape.selection.filter import TIMED, Filter
 from crimescape.selection.opening import open_view, zones_name
 from crimescape.selection.options import Selecting
 from crimescape.sources.times import parse_date
+from crimescape.sources.where import Condition
 from crimescape.workspace.coverage import Coverage, Dates, Period
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import Zones, read_zones, zone_of
 
-STALE_DAYS = 21
+STALE_DAYS = 21  # a weekly export that is this old has been missed twice
 _LABELS = ("category", "area", "location_type", "street")
 
 
@@ -49,15 +49,15 @@ def date_of_analysis(
             f"{whole.end}."
         )
     coverage.require_edge(day, "--as-of")
-    warnings = []
+    warnings, age = [], (date.today() - day).days
     if day > whole.end:
         warnings.append(
             f"Complete records stop before {whole.end}, {(day - whole.end).days:,} days "
             "earlier than --as-of."
         )
-    elif as_of is None and (date.today() - day).days > STALE_DAYS * (4 if coverage.monthly else 1):
+    elif as_of is None and age > STALE_DAYS * (1 if coverage.resolution.has_weeks else 4):
         warnings.append(
-            f"The records stop before {day}, {(date.today() - day).days:,} days ago, so this "
+            f"The records stop before {day}, {age:,} days ago, so this "
             "is about that date and not about today."
         )
     return day, warnings
@@ -65,7 +65,7 @@ def date_of_analysis(
 
 @dataclass(frozen=True)
 class Selection:
-    """What the user asked about, before `as_of`. `categories` is None for all of them.
+    """A filter applied to a view at a date. Its offences and conditions mark the `target` rows.
 
     A selection for `counting` has a ledger's signed rows. One for a map keeps to the areas and
     dates that are on record together; if it is `current`, those dates reach up to `as_of`.
@@ -73,8 +73,6 @@ class Selection:
 
     view: View
     filter: Filter
-    categories: list[str] | None
-    where: list[str]
     as_of: date
     coverage: Coverage
     zones: Zones | None
@@ -98,14 +96,13 @@ class Selection:
         counting: bool = False,
         current: bool = True,
     ) -> "Selection":
+        view.named_categories(wanted.category)  # refuses an unknown offence before any work
         layer = view.counting_zones(zones) if counting else read_zones(view.store, zones, view.crs)
         by_position = not counting or bool(current and layer and layer.by_position)
         day, warnings = date_of_analysis(view, as_of, positions=by_position)
         return cls(
             view,
             wanted,
-            view.named_categories(as_list(wanted.category)),
-            as_list(wanted.where),
             day,
             view.coverage.before(day).on_a_map if by_position else view.coverage.before(day),
             layer,
@@ -121,6 +118,11 @@ class Selection:
         """`purpose` is the keywords of `of`."""
         view = open_view(options)
         return cls.of(view, Filter.of(options), options.as_of, zones_name(options), **purpose)
+
+    @cached_property
+    def categories(self) -> list[str] | None:
+        """None for all of them."""
+        return self.view.named_categories(self.filter.category)
 
     def across(self, periods: Sequence[Period]) -> "Selection":
         """For comparing these periods: without any area that has a gap in one of them."""
@@ -185,38 +187,32 @@ class Selection:
     @property
     def title(self) -> str:
         names = self.categories or ["All offences" if self.view.categories else "All incidents"]
-        return phrases.some(names) + (f" where {' and '.join(self.where)}" if self.where else "")
+        where = " and ".join(self.filter.where)
+        return phrases.some(names) + (f" where {where}" if where else "")
 
     @cached_property
     def left_out(self) -> list[str]:
         # Naming a category in --where asks for it as surely as --category does.
         about = [
             text
-            for text in self.where
-            if self.view.column_of(text) == "category" and "!" not in text
+            for text in self.filter.where
+            if self.view.column(Condition.parse(text).column, "--where") == "category"
+            and "!" not in text
         ]
-        asked = (
-            self.view.store.scan()
-            .filter(self.view.where(about))
-            .select(pl.col("category").unique())
-        )
-        named = asked.collect().to_series().to_list() if about else []
+        asked = self.view.store.scan().filter(True, *Filter(where=about).label_tests(self.view))
+        named = asked.select("category").unique().collect()["category"].to_list() if about else []
         return self.view.left_out([*(self.categories or ()), *self.also, *named])
 
     @cached_property
     def rows(self) -> pl.DataFrame:
         """Every usable incident; `target` is its count if it was asked about, and else zero."""
-        category = pl.col("category")
-        wanted = self.view.where(self.where)
-        if self.categories is not None:
-            wanted &= category.is_in(self.categories).fill_null(False)
+        wanted = pl.all_horizontal(True, *self.filter.label_tests(self.view)).fill_null(False)
         rows = (self.view.entries if self.counting else self.view.incidents)(self.as_of)
         rows = self.coverage.with_true_positions(rows) if self.counting else rows
-        rows = rows.filter(~category.is_in(self.left_out).fill_null(False))
-        timed = (pl.col("precision") == "time").alias("timed")
+        rows = rows.filter(~pl.col("category").is_in(self.left_out).fill_null(False))
         columns = [
             pl.col("time", "end_time", "x", "y", "count"),
-            timed,
+            TIMED,
             pl.col(_LABELS).cast(pl.Categorical),
         ]
         weight = [pl.col(self.weight).cast(pl.String).alias("weight")] if self.weight else []
@@ -303,7 +299,7 @@ class Selection:
                 f"Left out, as offences that police find by looking or as non-crimes: "
                 f"{listing(self.left_out)}. Name one with --category to include it."
             )
-        if (resolution := self.coverage.resolution) != "day":
+        if not (resolution := self.coverage.resolution).has_days:
             notes.append(f"The records give the {resolution} of each incident, and not the day.")
         whole = self.coverage.dates
         if lacking := said.missing(self.coverage, (whole.start, whole.end), positions=True):
@@ -313,7 +309,7 @@ class Selection:
     def settings(self) -> dict[str, Any]:
         return {
             "category": self.categories or "all",
-            "where": self.where,
+            "where": list(self.filter.where),
             "as_of": self.as_of.isoformat(),
             "zones": self.zones and self.zones.name,
             "left_out": self.left_out,

@@ -15,6 +15,14 @@ WEEK = 168  # hours
 _MONDAY = 4 * 24  # hours from the epoch to its first Monday
 _GROUPS = {"weekdays": range(5), "weekday": range(5), "weekend": (5, 6), "weekends": (5, 6)}
 DAY_NAMES = [name[:3].title() for name in WEEKDAYS]
+NO_CLOCK = -1
+_DAY_MINUTES, _WEEK_MINUTES = 24 * 60, WEEK * 60
+_MINUTE = (pl.col("time").dt.epoch("s") // 60 - _MONDAY * 60) % _WEEK_MINUTES
+# From `time` and `timed`: the day and the minute since Monday began, as small integers.
+TIME_OF_WEEK = {
+    "weekday": (_MINUTE // _DAY_MINUTES).cast(pl.Int8),
+    "minute": pl.when("timed").then(_MINUTE).otherwise(NO_CLOCK).cast(pl.Int16),
+}
 
 
 @dataclass(frozen=True)
@@ -122,6 +130,18 @@ class Shift:
     @property
     def is_everything(self) -> bool:
         return self == Shift()
+
+    def tests(self) -> list[pl.Expr]:
+        """Whether a row with `TIME_OF_WEEK` starts in the shift."""
+        if not self.has_hours:
+            return [pl.col("weekday").is_in(self.weekdays)]
+        minute = pl.col("minute")
+        since = (minute + (_WEEK_MINUTES - round(self.start * 60))) % _WEEK_MINUTES
+        return [
+            minute != NO_CLOCK,
+            since % _DAY_MINUTES < round(self.length * 60),
+            (since // _DAY_MINUTES).is_in(self.weekdays),
+        ]
 
     def share_of(self, windows: Windows) -> Floats:
         """How much of each window falls in the shift. An untimed row is in no shift of hours."""

@@ -10,11 +10,9 @@ import numpy as np
 import polars as pl
 import shapely
 
-from crimescape.checks import require_between
 from crimescape.errors import InputError, listing
 from crimescape.geo.area import polygon_of
 from crimescape.geo.projection import LON_LAT, distance_between, project_shapes
-from crimescape.importing.layers import read_polygons
 from crimescape.options import as_list
 from crimescape.sources.where import keys_of
 from crimescape.workspace.importing import ANOTHER_PLACE
@@ -50,7 +48,8 @@ def find_places(view: View, given: Any, option: str) -> list[Place]:
 def _place(view: View, given: Any, option: str) -> Place:
     if isinstance(given, str) and (circle := _CIRCLE.fullmatch(given)):
         lon, lat, metres = map(float, circle.groups())
-        require_between(f"{option}: the radius", metres, 1, 100_000)
+        if not 1 <= metres <= 100_000:
+            raise InputError(f"{option}: the radius {metres:g} must be from 1 to 100,000 metres.")
         (centre,) = _in_metres(view, np.array([shapely.Point(lon, lat)]), given)
         return Place(
             f"the {metres:g} m around {lon:g}, {lat:g}", np.array([centre.buffer(metres, 32)])
@@ -58,6 +57,8 @@ def _place(view: View, given: Any, option: str) -> Place:
     # `os.path`, since a zone's name need not be a legal path.
     if isinstance(given, str | int) and not (Path(str(given)).suffix and os.path.exists(given)):  # noqa: PTH110
         return _zone(view, str(given), option)
+    from crimescape.importing.layers import read_polygons
+
     name, layer = read_polygons(given, None, None)
     return Place(
         name if isinstance(given, str | Path) else "the given area",

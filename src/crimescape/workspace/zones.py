@@ -1,5 +1,6 @@
 """Named sets of zones, such as districts and beats, and the zone of each incident."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -94,9 +95,14 @@ def zone_of(incidents: pl.DataFrame, zones: Zones | None) -> pl.Series:
     return found.cast(pl.Categorical).fill_null(UNKNOWN).alias("zone")
 
 
-def in_order(labels: Iterable[str]) -> list[str]:
-    """Zone 2 before zone 10, and the unknown one last."""
-    return sorted(labels, key=lambda name: (name == UNKNOWN, name.zfill(12 * name.isdecimal())))
+def in_order(labels: Iterable[str], *, last: str | None = UNKNOWN) -> list[str]:
+    """Zone 2 before zone 10, in any letter case, and the unknown one last."""
+
+    def key(name: str) -> list[tuple[float, str]]:
+        parts = re.findall(r"\d+|\D+", name.lower())
+        return [(int(part), "") if part.isdecimal() else (np.inf, part) for part in parts]
+
+    return sorted(labels, key=lambda name: (name == last, key(name), name))
 
 
 def read_zones(store: Store, name: str | None, crs: str) -> Zones | None:

@@ -30,7 +30,7 @@ async function call(path, query, options) {
     throw new Error("That token was not accepted. The server makes a new one each time it starts.");
   }
   const answer = await response.json().catch(() => ({ detail: `The server failed (${response.status}). Try again.` }));
-  throw new Error(answer.detail);
+  throw new Error(answer.shown ?? answer.detail);
 }
 
 const ask = async (...request) => (await call(...request)).json();

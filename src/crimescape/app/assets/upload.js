@@ -16,7 +16,7 @@ async function upload(dryRun) {
   const mine = ++uploads;
   if (!file) return;
   const query = new URLSearchParams({ name: file.name, dry_run: dryRun });
-  for (const name of ["crs", "timezone", "date_order", "treat_as", "repeated_rows"]) query.set(name, uploadForm[name].value.trim());
+  for (const field of $("upload-options").querySelectorAll("[name]")) query.set(field.name, field.value.trim());
   for (const input of uploadForm.querySelectorAll("[data-role]")) if (input.value) query.append("column", `${input.dataset.role}=${input.value}`);
   importButton.disabled = true;
   fillTable($("upload-columns"), []);
@@ -26,7 +26,7 @@ async function upload(dryRun) {
     if (mine !== uploads) return;
     const counts = ["added", "updated", "known", "rejected"].map((fate) => `${read[`rows_${fate}`].toLocaleString()} ${fate}`).join(", ");
     const summary = `${read.rows_read.toLocaleString()} rows from ${read.first.slice(0, 10)} to ${read.last.slice(0, 10)}: ${counts}; ${read.rows_unlocated.toLocaleString()} without a position.`;
-    $("upload-said").textContent = [dryRun ? "Not stored yet." : "Imported.", summary, ...read.notes].join(" ");
+    $("upload-said").textContent = [dryRun ? "Not stored yet." : "Imported.", summary, read.shown].join(" ");
     if (dryRun) fillTable($("upload-columns"), Object.entries(Object.values(read.columns)[0]));
     else uploadForm.reset();
     importButton.disabled = !dryRun;

@@ -6,23 +6,22 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from crimescape.errors import TooLittleDataError
+from crimescape.errors import InputError, TooLittleDataError
 from crimescape.geo.area import StudyArea, core_bounds
 from crimescape.geo.raster import Grid
-from crimescape.selection.shifts import masked_categories, without_masked_times
+from crimescape.selection.filter import TIMED, ZONE_LEVELS, Filter
+from crimescape.selection.shifts import TIME_OF_WEEK, masked_categories, without_masked_times
 from crimescape.workspace.coverage import Coverage
 from crimescape.workspace.layers import layer_names
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import PREFIX, Zones, read_zones, zone_of
 
-LEVELS = ("zone", "subzone")
 HEAT_CELLS = 260  # along the longer side of the map
-NO_CLOCK = -1
 
 
 @dataclass(frozen=True)
 class Binning:
-    """What the derived columns depend on. A level of None is the recorded area."""
+    """The heat map's grid and the zones that rows are put in. None is the recorded area."""
 
     area: StudyArea | None
     grid: Grid | None
@@ -47,12 +46,11 @@ class Binning:
         if len(levels) == 1 and levels[0] and not 0.5 < areas / len(levels[0].labels) < 2 and areas:
             levels.insert(int(areas > len(levels[0].labels)), None)
         grid = Grid.covering(area.shape.bounds, 25, margin=500, most=HEAT_CELLS)
-        return cls(area, grid, levels[: len(LEVELS)] or [None], masked, len(rows))
+        return cls(area, grid, levels[: len(ZONE_LEVELS)] or [None], masked, len(rows))
 
     def derive(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add what filters and charts need, as small integers."""
         rows = without_masked_times(rows, self.masked)
-        minutes = pl.col("time").dt.epoch("s") // 60
         cell = pl.lit(None, pl.Int32)
         if grid := self.grid:
             column, row = (
@@ -64,14 +62,10 @@ class Binning:
         return rows.with_columns(
             *(
                 zone_of(rows, zones).alias(level)
-                for level, zones in zip(LEVELS, self.levels, strict=False)
+                for level, zones in zip(ZONE_LEVELS, self.levels, strict=False)
             ),
-            day=(minutes // 1440).cast(pl.Int32),
-            weekday=((minutes // 1440 + 3) % 7).cast(pl.Int8),
-            minute=pl.when("timed")
-            .then((minutes + 3 * 1440) % 10080)
-            .otherwise(NO_CLOCK)
-            .cast(pl.Int16),
+            day=pl.col("time").cast(pl.Date).to_physical(),
+            **TIME_OF_WEEK,
             cell=cell,
         )
 
@@ -85,6 +79,7 @@ class Snapshot:
     binning: Binning
     corrections: object
     parts: dict[str, pl.DataFrame] = field(repr=False)
+    _distinct: dict[str, pl.Series] = field(default_factory=dict, repr=False)
 
     @classmethod
     def load(cls, view: View, previous: "Snapshot | None" = None) -> "Snapshot":
@@ -122,7 +117,11 @@ class Snapshot:
 
     @property
     def levels(self) -> dict[str, Zones | None]:
-        return dict(zip(LEVELS, self.binning.levels, strict=False))
+        return dict(zip(ZONE_LEVELS, self.binning.levels, strict=False))
+
+    @property
+    def level_names(self) -> dict[str, str]:
+        return {level: zones.name if zones else "area" for level, zones in self.levels.items()}
 
     @cached_property
     def rows(self) -> pl.DataFrame:
@@ -134,18 +133,36 @@ class Snapshot:
         )
 
     @property
-    def coverage(self) -> Coverage | None:
-        """None with no incidents."""
-        return self.view.coverage if self.parts else None
+    def is_empty(self) -> bool:
+        return not self.parts
 
-    @cached_property
-    def _distinct(self) -> dict[str, pl.Series]:
-        return {}
+    @property
+    def coverage(self) -> Coverage:
+        return self.view.coverage
 
     def distinct(self, column: str) -> pl.Series:
         if column not in self._distinct:
-            self._distinct[column] = self.rows[column].unique().drop_nulls().cast(pl.String).sort()
+            values = self.rows.get_column(column, default=pl.Series([], dtype=pl.String))
+            self._distinct[column] = values.unique().drop_nulls().cast(pl.String).sort()
         return self._distinct[column]
+
+    def labels(self, column: str) -> pl.Series:
+        """The `distinct` values, and any zone that has no incident yet."""
+        zones = self.levels.get(column)
+        return pl.concat(
+            [pl.Series(zones.labels if zones else [], dtype=pl.String), self.distinct(column)]
+        )
+
+    def matching(self, wanted: Filter, *, at_any_date: bool = False) -> pl.LazyFrame:
+        """A bad filter is refused at once, before any row is read."""
+        tests = wanted.label_tests(self.view, self.labels)
+        for column in (name for test in tests for name in test.meta.root_names()):
+            if column not in self.rows.columns:
+                raise InputError(f"--where: the dashboard cannot filter on {column!r}.")
+        if self.is_empty:
+            return self.rows.lazy().filter(*tests, *wanted.shift.tests())
+        dates = [] if at_any_date else wanted.in_whole_units(self.coverage).date_tests()
+        return self.rows.lazy().filter(True, *dates, *wanted.shift_tests(self.view), *tests)
 
 
 def _coverage_of(view: View) -> Coverage | None:
@@ -162,14 +179,11 @@ def _read(view: View, name: str | None) -> pl.DataFrame:
         rows = rows.filter(pl.col("count") != 0)
     rows = rows.drop("end_time", "reported", "first_seen", "case", "serial", strict=False)
     if name:
-        stored = rows.with_columns(stored_time="time") if view.coverage.monthly else rows
+        stored = (
+            rows if view.coverage.resolution.has_weeks else rows.with_columns(stored_time="time")
+        )
         rows = view.coverage.with_true_positions(view.coverage.with_true_times(stored))
-    return (
-        rows.with_columns(timed=pl.col("precision") == "time")
-        .with_columns(text)
-        .collect()
-        .rechunk()
-    )
+    return rows.with_columns(TIMED).with_columns(text).collect().rechunk()
 
 
 def layer_stamps(view: View) -> tuple[object, ...]:

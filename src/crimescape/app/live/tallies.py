@@ -6,16 +6,16 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from crimescape.app.live.filters import Filter
-from crimescape.app.live.snapshot import LEVELS, NO_CLOCK, Snapshot
+from crimescape.app.live.snapshot import Snapshot
 from crimescape.arrays import Floats
 from crimescape.geo.contours import Contour, contours
 from crimescape.geo.density import Surface
 from crimescape.geo.raster import blur
+from crimescape.selection.filter import ZONE_LEVELS, Filter
+from crimescape.selection.shifts import NO_CLOCK
 from crimescape.workspace.coverage import AreaGap, Dates, Period, day_date, day_number
-from crimescape.workspace.spans import period_before
+from crimescape.workspace.spans import Span, period_before
 
-DEFAULT_DAYS = 28
 RECENT = 200
 HEAT_BANDWIDTH = 200.0  # metres, or wider where the map's cells are
 
@@ -51,35 +51,31 @@ class ViewCounts:
 
 
 def count(snapshot: Snapshot, wanted: Filter, *more: pl.Expr) -> int:
-    tests = wanted.in_whole_units(snapshot).in_dates(), *wanted.apart_from_dates(snapshot), *more
-    return int(snapshot.rows.lazy().filter(tests).select(pl.col("count").sum()).collect().item())
+    rows = snapshot.matching(wanted).filter(True, *more)
+    return int(rows.select(pl.col("count").sum()).collect().item())
 
 
 def with_default_dates(snapshot: Snapshot, wanted: Filter) -> Filter:
     """The last four complete weeks, or three months of monthly records, and whatever came since."""
-    wanted = wanted.in_whole_units(snapshot)
-    if wanted.start or snapshot.coverage is None:
+    if snapshot.is_empty:
         return wanted
-    end = wanted.end or snapshot.coverage.dates.end
-    if snapshot.coverage.monthly:
-        return replace(wanted, start=(end - timedelta(80)).replace(day=1))
-    return replace(wanted, start=end - timedelta(DEFAULT_DAYS))
+    wanted, dates = wanted.in_whole_units(snapshot.coverage), snapshot.coverage.dates
+    span = Span(4, "w") if dates.resolution.has_weeks else Span(3, "m")
+    return replace(wanted, start=wanted.start or span.after(wanted.end or dates.end, -1))
 
 
 def dates_for(snapshot: Snapshot, wanted: Filter) -> Dates:
     """The dates on which the records have what this filter needs."""
-    assert snapshot.coverage is not None
-    chosen = (snapshot.levels.get(level) for level in LEVELS if getattr(wanted, level))
+    chosen = (snapshot.levels.get(level) for level in ZONE_LEVELS if getattr(wanted, level))
     positions = any(zones and zones.by_position for zones in chosen)
-    return snapshot.coverage.dates_with(positions=positions, hours=wanted.has_hours)
+    return snapshot.coverage.dates_with(positions=positions, hours=wanted.shift.has_hours)
 
 
 def gaps_for(snapshot: Snapshot, wanted: Filter) -> list[AreaGap]:
     """Those of the areas that have incidents in this view, at any date."""
-    assert snapshot.coverage is not None
     if not (gaps := snapshot.coverage.area_gaps):
         return []
-    rows = snapshot.rows.lazy().filter(*wanted.apart_from_dates(snapshot))
+    rows = snapshot.matching(wanted, at_any_date=True)
     sizes = dict(rows.group_by("area").len().collect().rows())
     shares = {area: size / sum(sizes.values()) for area, size in sizes.items()}
     missing = {gap.area for gap in gaps if not gap.renamed}
@@ -95,11 +91,9 @@ def tally(snapshot: Snapshot, wanted: Filter) -> ViewCounts:
     """For a snapshot with incidents."""
     wanted, coverage = with_default_dates(snapshot, wanted), snapshot.coverage
     assert wanted.start is not None
-    assert coverage is not None
     columns = ["time", "x", "y", "count", "category", "day", "minute", "cell", "precision"]
     columns += snapshot.levels
-    tests = wanted.apart_from_dates(snapshot)
-    rows = snapshot.rows.lazy().filter(wanted.in_dates(), *tests).select(columns).collect()
+    rows = snapshot.matching(wanted).select(columns).collect()
     total = pl.col("count").sum()
     queries = [
         rows.lazy().group_by(key).agg(total)
@@ -107,11 +101,7 @@ def tally(snapshot: Snapshot, wanted: Filter) -> ViewCounts:
     ]
     newest = rows.lazy().filter(pl.col("count") > 0).top_k(RECENT, by="time")
     recent, days, minutes, cells, *groups = pl.collect_all([newest, *queries])
-    dates, gaps, is_placed = (
-        dates_for(snapshot, wanted),
-        gaps_for(snapshot, wanted),
-        not coverage.positions.centres,
-    )
+    dates, gaps = dates_for(snapshot, wanted), gaps_for(snapshot, wanted)
     untimed = pl.col("minute") == NO_CLOCK
     # A placeholder midnight is no time of day.
     precision = (
@@ -124,7 +114,9 @@ def tally(snapshot: Snapshot, wanted: Filter) -> ViewCounts:
         end=wanted.end,
         count=int(days["count"].sum()),
         unlocated=int(cells.filter(pl.col("cell").is_null())["count"].sum()),
-        untimed=count(snapshot, replace(wanted, hours=None), untimed) if wanted.has_hours else 0,
+        untimed=count(snapshot, replace(wanted, hours=None), untimed)
+        if wanted.shift.has_hours
+        else 0,
         gaps=gaps,
         comparison=_compare(snapshot, wanted, days, dates, gaps),
         trend=trend(snapshot, wanted, days, gaps),
@@ -135,7 +127,7 @@ def tally(snapshot: Snapshot, wanted: Filter) -> ViewCounts:
             )
             for each in groups
         },
-        heat=_heat(snapshot, cells.drop_nulls()) if is_placed else [],
+        heat=[] if coverage.positions.centres else _heat(snapshot, cells.drop_nulls()),
         recent=recent.sort("time", descending=True).with_columns(precision=precision),
     )
 
@@ -153,12 +145,12 @@ def _compare(
     snapshot: Snapshot, wanted: Filter, days: pl.DataFrame, dates: Dates, gaps: list[AreaGap]
 ) -> PeriodChange | None:
     coverage, start = snapshot.coverage, wanted.start
-    assert coverage is not None
     assert start is not None
     end = min(wanted.end or coverage.dates.end, coverage.dates.end)
     if end <= start or start < dates.start:
         return None
-    earlier = period_before(start, end) if coverage.monthly else (start - (end - start), start)
+    by_days = coverage.resolution.has_weeks
+    earlier = (start - (end - start), start) if by_days else period_before(start, end)
     # A missing stretch of records would pass for a fall.
     if not dates.spans(earlier[0], end):
         return None
@@ -170,7 +162,7 @@ def _compare(
         if left_out
         else int(days.filter(pl.col("day") < day_number(end))["count"].sum())
     )
-    before = count(snapshot, replace(wanted, start=earlier[0], end=start), *kept)
+    before = count(snapshot, wanted.during(*earlier), *kept)
     if not (now or before) and any(gap.overlaps(earlier[0], end) for gap in gaps):
         return None
     return PeriodChange((start, end), earlier, now, before, left_out)
@@ -181,7 +173,6 @@ def trend(
 ) -> pl.DataFrame:
     """Counts by day, week or month, whichever suits the span. `days` has `day` and `count`."""
     start, end, dates = wanted.start, wanted.end, dates_for(snapshot, wanted)
-    assert snapshot.coverage is not None
     assert start is not None
     whole = snapshot.coverage.dates
     complete = day_number(whole.end)
@@ -197,9 +188,9 @@ def trend(
     )
     every = (
         "1mo"
-        if whole.resolution == "month" or last - first > 1100
+        if not whole.resolution.has_weeks or last - first > 1100
         else "1w"
-        if whole.resolution == "week" or last - first > 120
+        if not whole.resolution.has_days or last - first > 120
         else "1d"
     )
     calendar = np.arange(first, max(last, first), dtype=np.int32)
@@ -228,11 +219,8 @@ def _heat(snapshot: Snapshot, cells: pl.DataFrame) -> list[Contour]:
 
 def history(snapshot: Snapshot, wanted: Filter, rows: pl.DataFrame) -> pl.DataFrame:
     """The trend of these rows, which have `area`, over the last year."""
-    assert snapshot.coverage is not None
     start = day_date(day_number(snapshot.coverage.dates.end) - 364)
-    year = replace(wanted, start=start - timedelta(start.weekday()), end=None).in_whole_units(
-        snapshot
-    )
+    year = wanted.during(start - timedelta(start.weekday())).in_whole_units(snapshot.coverage)
     gaps = [
         gap
         for gap in snapshot.coverage.area_gaps

@@ -110,12 +110,9 @@ class Coverage:
         return self.dates.without(lacking)
 
     def require_shift(self, *, hours: bool, period: Period = _ALL_TIME) -> None:
-        self.require_days("hours and weekdays")
+        self.resolution.require_days("hours and weekdays")
         if hours:
             self._require_afternoons(period)
-
-    def require_days(self, what: str) -> None:
-        self.resolution.require_days(what)
 
     def require_edge(self, day: date, option: str) -> None:
         start, end = self.dates.unit_of(day)

@@ -1,0 +1,37 @@
+"""The options of `count` and `export`."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from crimescape.options import Option, PathLike
+from crimescape.selection.options import End, InShift, OfOffences, Start, Within, Zones
+
+
+class Filtering(InShift, OfOffences):
+    start: Start = None
+    end: End = None
+    within: Within = ()
+
+
+class CountOptions(Filtering):
+    """Count incidents, against the period before and last year."""
+
+    by: Annotated[
+        Sequence[str],
+        Option(
+            "Split by area, a zone layer, a column, year, month, week, day, weekday or hour.",
+            metavar="NAME",
+        ),
+    ] = ()
+    out: Annotated[PathLike | None, Option("Also write a report here.", metavar="DIR")] = None
+
+
+class ExportOptions(Filtering):
+    """Write the incidents to a file."""
+
+    out: Annotated[
+        PathLike | None,
+        Option("The file. It ends in .csv, .xlsx, .parquet, .geojson or .gpkg.", metavar="FILE"),
+    ] = None
+    zones: Zones = None
+    all_columns: Annotated[bool, Option("Include every stored column.")] = False
