@@ -64,7 +64,7 @@ def test_export_filters_by_circle_and_shift(city):
     ("options", "cause"),
     [
         ({"within": "Atlantis"}, "The zones are"),
-        ({"by": "lon"}, "--by takes"),
+        ({"by": "lon"}, "by= takes"),
         ({"start": "2031-01-01"}, "records run from"),
     ],
 )

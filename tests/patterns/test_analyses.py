@@ -169,7 +169,7 @@ def test_population_from_a_table_by_zone(load, write):
     assert "4,000 residents, from 'Residents'. Groups: Over 65 21%" in crimescape.add_population(
         table, workspace=workspace
     )
-    with pytest.raises(AmbiguousInputError, match="--residents-column"):
+    with pytest.raises(AmbiguousInputError, match="residents_column="):
         crimescape.add_population(write("ward,a,b\nEast,1,2\nWest,3,4\n"), workspace=workspace)
 
 
