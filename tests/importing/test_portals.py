@@ -227,7 +227,7 @@ def feature(n, clock=None, *, reported=True):
 def test_arcgis_by_offset_and_by_id(serve, ingest, stored, workspace, paging):
     rows = [feature(n) for n in range(1, 12)]
     url = serve(arcgis(rows, paging=paging)).url + LAYER
-    with pytest.raises(InputError, match="--timezone"):
+    with pytest.raises(InputError, match="timezone="):
         ingest(url)
     assert ingest(url, timezone="America/New_York").rows_added == 11
     assert stored().row(0)[:3] == ("C1", datetime(2024, 7, 1, 14, 30), pytest.approx(-77.029))

@@ -158,14 +158,14 @@ def test_sheets_about_different_cities_are_not_read_together(ingest, tmp_path):
     with xlsxwriter.Workbook(path := tmp_path / "cities.xlsx") as book:
         CLEAN.write_excel(book, "Edinburgh")
         CLEAN.with_columns(pl.col("longitude") - 1.06).write_excel(book, "Glasgow")
-    with pytest.raises(AmbiguousInputError, match=r"'Glasgow'.*--sheet"):
+    with pytest.raises(AmbiguousInputError, match=r"'Glasgow'.*sheet="):
         ingest(path)
     assert ingest(path, sheet="glasgow").rows_added == 4
 
 
 def test_a_time_format_is_asked_for_and_remembered(ingest, write):
     path = write("date,type\n080702_11:08:00,Theft\nsoon,Theft\n080703_11:09:00,Theft\n")
-    with pytest.raises(InputError, match="--time-format"):
+    with pytest.raises(InputError, match="time_format="):
         ingest(path)
     with pytest.raises(InputError, match="strptime"):
         ingest(path, time_format="YYMMDD")

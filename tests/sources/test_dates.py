@@ -70,7 +70,7 @@ def test_one_column_may_hold_both_dates_and_times(ingest, stored):
 
 
 def test_day_and_month_are_never_guessed_but_are_remembered(ingest):
-    with pytest.raises(AmbiguousInputError, match=r"01/02/2024.*--date-order"):
+    with pytest.raises(AmbiguousInputError, match=r"01/02/2024.*date_order="):
         ingest(dated("01/02/2024"))
     assert ingest(dated("01/02/2024"), date_order="dmy").first == datetime(2024, 2, 1)
     assert ingest(dated("03/04/2024")).first == datetime(2024, 4, 3)
@@ -89,7 +89,7 @@ def test_another_file_or_a_weekday_column_settles_the_order(ingest):
 def test_mixed_or_contradicted_orders_are_refused(ingest):
     with pytest.raises(AmbiguousInputError, match="mixes"):
         ingest(dated("25/02/2024", "02/25/2024"))
-    with pytest.raises(InputError, match="--date-order dmy"):
+    with pytest.raises(InputError, match="date_order='dmy'"):
         ingest(dated("25/02/2024", "01/02/2024"), date_order="mdy")
 
 
@@ -97,7 +97,7 @@ def test_mixed_or_contradicted_orders_are_refused(ingest):
     "stamp", ["2024-07-01T03:30:00Z", "2024/07/01 03:30:00+00", "1719804600000"]
 )
 def test_times_marked_utc_need_a_decision(ingest, stamp):
-    with pytest.raises(AmbiguousInputError, match="--timezone"):
+    with pytest.raises(AmbiguousInputError, match="timezone="):
         ingest(dated(stamp))
     assert ingest(dated(stamp), timezone="as-written", dry_run=True).first == datetime(
         2024, 7, 1, 3, 30
@@ -129,6 +129,6 @@ def test_when_it_happened_is_used_with_no_fallback_to_the_report(ingest, write):
 
 def test_two_equally_likely_date_columns_are_not_guessed_between(ingest, write):
     path = write("date_a,date_b\n2024-03-05,2024-03-01\n")
-    with pytest.raises(AmbiguousInputError, match="--time-column"):
+    with pytest.raises(AmbiguousInputError, match=r"columns=.'time'"):
         ingest(path)
     assert ingest(path, columns={"time": "DATE B"}).first == datetime(2024, 3, 1)

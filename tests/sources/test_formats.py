@@ -144,7 +144,7 @@ def test_rows_that_do_not_fit_are_rejected_by_number(write, ingest):
     [
         ("a.csv", "", "is empty"),
         ("a.csv", HEADER, "no rows"),
-        ("a.csv", "colour,size\nred,big\n", "--time-column"),
+        ("a.csv", "colour,size\nred,big\n", "no column of dates"),
         ("a.csv", TEXT.replace("09:05,", '09:05,"'), "line 3: a quotation mark"),
         ("a.csv", TEXT.replace("latitude", "other"), "other coordinate"),
         *[

@@ -127,7 +127,7 @@ def test_tags_in_a_gis_file(properties, write, workspace):
 def test_sources_add_up_and_count_nothing_twice(write, workspace):
     crimescape.add_pois(write(OSM, "a.osm"), workspace=workspace)
     crimescape.add_pois(write(OSM, "b.osm"), workspace=workspace)
-    with pytest.raises(InputError, match="--category"):
+    with pytest.raises(InputError, match="category="):
         crimescape.add_pois(write("lat;lon\n50,1;10,1\n", "shops.csv"), workspace=workspace)
     for rows in ("50,1;10,1\n50,2;10,2\n", "50,3;10,3\n"):
         crimescape.add_pois(

@@ -22,7 +22,7 @@ def test_numbers_in_any_convention(hundredths, marks):
 
 
 def test_projected_coordinates_need_their_system_once(ingest, stored):
-    with pytest.raises(AmbiguousInputError, match="--crs"):
+    with pytest.raises(AmbiguousInputError, match="crs="):
         ingest(IN_FEET)
     ingest(IN_FEET, crs="EPSG:3435")
     assert stored().select("lon", "lat").row(0) == pytest.approx((-87.772958, 41.902766), abs=3e-5)

@@ -113,3 +113,11 @@ def test_a_case_number_erases_each_of_its_offences(ingest, stored, workspace):
     assert crimescape.forget_incidents(ids="K1", workspace=workspace).rows == 2
     assert ingest(rows.reverse()).rows_filtered == 2
     assert stored()["id"].to_list() == ["A3", "A4"]
+
+
+@pytest.mark.parametrize(("typed", "dropped"), [("K2", "case_number"), ("A3", "offense_id")])
+def test_an_export_with_only_the_other_id_does_not_bring_it_back(ingest, workspace, typed, dropped):
+    cases = pl.Series(["K1", "K1", "K2", "K3"])
+    ingest(rows := ROWS.rename({"id": "offense_id"}).with_columns(case_number=cases))
+    crimescape.forget_incidents(ids=typed, workspace=workspace)
+    assert ingest(rows.drop(dropped)).incidents == 3

@@ -145,7 +145,7 @@ def test_doubt_is_put_to_the_user_and_nothing_is_stored(ingest, stored, workspac
     ingest(first := offences(n for n in range(120) if n % 4 < 2))
     changed = reclassified(first[:6], *first["id"][:6])
     further = pl.concat([offences(n for n in range(120) if n % 4 >= 2), changed])
-    with pytest.raises(AmbiguousInputError, match=r"6 of its rows.*--treat-as newer"):
+    with pytest.raises(AmbiguousInputError, match=r"6 of its rows.*treat_as='newer'"):
         ingest(further)
     assert len(stored()) == 60
     assert fates(ingest(further, treat_as="separate", dry_run=True)) == (66, 0, 0, 0)
@@ -162,16 +162,59 @@ def test_equal_rows_of_one_case_in_two_parts_are_asked_about(ingest):
 
 def test_equal_rows_without_ids_in_parts_of_one_import_are_asked_about(ingest):
     parts = [offences(rows).drop("id") for rows in ([*range(0, 120, 2), 0], [*range(1, 120, 2), 8])]
-    with pytest.raises(AmbiguousInputError, match="--treat-as separate"):
+    with pytest.raises(AmbiguousInputError, match="treat_as='separate'"):
         ingest(parts)
     assert ingest(parts, treat_as="separate").incidents == 122
+
+
+@pytest.mark.parametrize("clock", [True, False])
+@pytest.mark.parametrize(
+    "change",
+    [
+        pl.col("lon", "lat").round(4),
+        pl.col("date").cast(pl.Datetime).dt.truncate("1h"),
+        pl.col("offence").replace("Theft", "Larceny"),
+    ],
+)
+def test_rows_without_ids_are_not_doubled_when_they_are_written_another_way(ingest, change, clock):
+    records = Records(0, "none", clock)
+    ingest(records.export(records.rows))
+    records.advance(7)
+    assert ingest(records.export(records.since(30)).with_columns(change)).incidents == 52 * 6
+
+
+def test_victims_at_one_time_and_place_in_two_files_are_not_corrections(ingest):
+    wounded = offences([*range(0, 400, 8), *range(1, 400, 2)]).drop("id", "category")
+    ingest(offences(range(0, 400, 4), street=pl.lit("High St")).drop("id", "category"))
+    assert ingest(wounded.with_columns(street=pl.lit("Main St"))).incidents == 350
+
+
+def test_rows_with_no_area_are_not_taken_for_those_of_another_part(ingest):
+    rows = offences(range(60), district=pl.lit("North"))
+    ingest(rows.drop("id"))
+    part = pl.concat([rows[:1], offences(range(100, 103), district=pl.lit("North"))])
+    assert ingest(part.drop("id").with_columns(district=None)).incidents == 64
+
+
+def test_agencies_whose_ids_collide_keep_a_coincidence_of_time_and_offence(ingest):
+    ingest(offences(range(60)))
+    hour_later = pl.col("date") + pl.duration(hours=(pl.col("id") != "N7").cast(pl.Int8))
+    assert ingest(offences(range(60), lat=pl.lit(56.1)).with_columns(hour_later)).incidents == 120
+
+
+def test_a_year_to_date_that_ends_sooner_is_not_taken_for_the_newer(ingest, stored):
+    sooner, later = offences(range(90)), reclassified(offences(range(111)), "N50")
+    ingest([later, sooner])
+    with pytest.raises(AmbiguousInputError, match="treat_as='older'"):
+        ingest(sooner.reverse())
+    assert Counter(stored()["category"])["Arson"] == 1
 
 
 def test_an_older_export_does_not_undo_corrections(ingest, stored):
     ingest(reclassified(offences(range(30, 120)), "N50"))
     assert fates(ingest(offences(range(80)))) == (30, 0, 50, 0)
     without_late_reports = offences(n for n in range(70) if n not in {61, 65, 68})
-    with pytest.raises(AmbiguousInputError, match="--treat-as older"):
+    with pytest.raises(AmbiguousInputError, match="treat_as='older'"):
         ingest(without_late_reports)
     assert Counter(stored()["category"])["Arson"] == 1
 
@@ -219,7 +262,7 @@ def test_the_right_date_order_corrects_the_wrong_one(ingest, stored, write):
 
 def test_a_file_with_every_row_twice_is_asked_about(ingest):
     doubled = pl.concat([offences(range(40)), offences(range(39))])
-    with pytest.raises(AmbiguousInputError, match=r"2 copies.*--repeated-rows"):
+    with pytest.raises(AmbiguousInputError, match=r"2 copies.*repeated_rows="):
         ingest(doubled)
     assert ingest(doubled, repeated_rows="keep", dry_run=True).incidents == 79
     once = ingest(doubled, repeated_rows="once")
@@ -227,7 +270,7 @@ def test_a_file_with_every_row_twice_is_asked_about(ingest):
 
 
 def test_counts_that_are_all_zero_are_refused(ingest, workspace):
-    with pytest.raises(InputError, match="--count-column none"):
+    with pytest.raises(InputError, match=r"columns=.'count'"):
         ingest(offences(range(9), count=pl.lit(0)))
     assert not workspace.exists()
 

@@ -11,7 +11,7 @@ _FLAG = re.compile(
     r"""(?: (?P<value>'[^']*'|[^\s,;]*[^\s,;.:]))?"""
 )
 _NUMBER = re.compile(r"-?[\d.]+(e-?\d+)?|nan|inf")
-_VALUE = re.compile(r"-?\d.*|[A-Z]{2}.*|\w+[/=].*|none|as-written|mdy|dmy|nan|inf")
+_VALUE = re.compile(r"-?\d.*|%.*|[A-Z]{2}.*|\w+[/=].*|none|as-written|mdy|dmy|nan|inf")
 _Spelling = Callable[[str, str | None, Definition | None], str]
 
 

@@ -26,7 +26,10 @@ def kept_files(store: Store) -> list[Path]:
 
 def stored_ids(store: Store) -> pl.Series:
     """Every id and case number that a row has or had."""
-    rows = store.scan_paths(kept_files(store))
+    return _ids_of(store.scan_paths(kept_files(store)))
+
+
+def _ids_of(rows: pl.LazyFrame) -> pl.Series:
     ids = pl.concat([rows.select("id"), rows.select(id="case")])
     return ids.drop_nulls().unique().collect().to_series()
 
@@ -52,7 +55,14 @@ class Erasure:
         named = has_id | during(periods)
         linked = pl.col(SERIAL).is_in(serials).fill_null(False) & ~named
         rows, total = (_count(each, named | linked) for each in (store.scan(), every))
-        return cls(ids, periods, named, linked, rows, total - rows)
+        return cls(
+            [*ids, *_other_ids(store, every.filter(has_id), named | linked)],
+            periods,
+            named,
+            linked,
+            rows,
+            total - rows,
+        )
 
     def carry_out(self, store: Store) -> None:
         """Call it while `changing`. If it is stopped, the same erasure finishes the job."""
@@ -63,6 +73,16 @@ class Erasure:
             _remove(store, test)
         for download in store.folder.glob("cache/feed-*"):
             shutil.rmtree(download)
+
+
+def _other_ids(store: Store, rows: pl.LazyFrame, erased: pl.Expr) -> list[str]:
+    """A later export may have only the other of a row's two ids. Those still in use are spared."""
+    others = _ids_of(rows)
+    return (
+        others.filter(~others.is_in(_ids_of(store.scan().filter(~erased)).implode())).to_list()
+        if len(others)
+        else []
+    )
 
 
 def _count(rows: pl.LazyFrame, test: pl.Expr) -> int:

@@ -18,7 +18,7 @@ from crimescape.workspace.journal import Entry, Settings, next_serial, settings_
 from crimescape.workspace.layers import read_boundary
 from crimescape.workspace.merge import Merge
 from crimescape.workspace.provenance import Provenance, source_of
-from crimescape.workspace.reconcile.changes import Circumstances, Earlier, TreatAs
+from crimescape.workspace.reconcile.circumstances import Circumstances, Earlier, TreatAs
 from crimescape.workspace.store import Store
 from crimescape.workspace.summaries import summary_of
 from crimescape.workspace.undo import write_undo_file
@@ -59,7 +59,7 @@ def plan_import(store: Store, batches: Sequence[Batch], told: Instructions) -> P
     entries = standing_imports(store)
     provenance, before = Provenance(entries), settings_of(entries)
     batches = list(map(Forgotten.read(store).screened, batches))
-    sources = [source_of(batch, told.replace_period) for batch in batches]
+    sources = [source_of(batch, told.replace_period, told.treat_as) for batch in batches]
     # A wrong coordinate system must not leave the workspace centred on the wrong place.
     moved = provenance.are_all_placed_anew(sources)
     settings = _learn(replace(before, crs=None, centre=None) if moved else before, batches, store)

@@ -32,7 +32,7 @@ class Source:
     digest: str  # of the file's content
     columns: dict[str, str]  # for each stored column, of how it was read
     filter: str  # empty when the whole file was taken
-    period: str  # that of --replace-period
+    period: str  # that of --replace-period, or `separate` for --treat-as separate
     serials: tuple[int, int] = (0, 0)  # the range of the rows that it added
 
 

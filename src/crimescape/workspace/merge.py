@@ -13,8 +13,9 @@ from crimescape.sources.incidents import Batch
 from crimescape.sources.tables import per_value
 from crimescape.sources.times import PRECISION
 from crimescape.sources.where import keys_of
-from crimescape.workspace.reconcile.changes import Circumstances, reconcile
-from crimescape.workspace.reconcile.keys import FILE
+from crimescape.workspace.reconcile.changes import reconcile
+from crimescape.workspace.reconcile.circumstances import Circumstances
+from crimescape.workspace.reconcile.keys import FILE, VOUCHED
 from crimescape.workspace.reconcile.matching import OLD, mask_of
 from crimescape.workspace.store import SCHEMA, SERIAL, Store
 from crimescape.workspace.summaries import (
@@ -26,7 +27,6 @@ from crimescape.workspace.summaries import (
     summary_of,
 )
 
-_VOUCHED = "\0vouched"  # whether a file of this import has the row
 _A_MONTH = timedelta(31)  # one row's date may be another's month
 
 
@@ -49,7 +49,7 @@ class Merge:
         self.schema = (
             store.schema
             | text
-            | {"precision": PRECISION, FILE: pl.Categorical(), _VOUCHED: pl.Boolean()}
+            | {"precision": PRECISION, FILE: pl.Categorical(), VOUCHED: pl.Boolean()}
         )
         self.rows = pl.DataFrame(schema=self.schema)
         self.superseded = [self.rows]
@@ -72,7 +72,7 @@ class Merge:
             in_time = stored.first <= end and stored.last >= start and (any_row or stored.lacks_ids)
             if in_time or holds_any(self.store, name, ids):
                 self.unloaded.remove(name)
-                marks = {FILE: pl.lit(name), _VOUCHED: pl.lit(False)}
+                marks = {FILE: pl.lit(name), VOUCHED: pl.lit(False)}
                 rows = self.store.scan([name]).with_columns(**marks).collect()
                 self.rows = self.rows.vstack(self._conform(rows))
 
@@ -91,7 +91,7 @@ class Merge:
             own = pl.col(IDS).hash().is_in(pl.Series(ids).implode())
             concerned |= self.rows.select(pl.any_horizontal(own)).to_series()
         # Separate files cannot share a row that one of them was matched with.
-        return concerned & ~(self.rows[_VOUCHED] & (file.treat_as == "separate"))
+        return concerned & ~(self.rows[VOUCHED] & (file.treat_as == "separate"))
 
     def _respell(self, values: pl.Series) -> pl.Series:
         """`THEFT` and `Theft`, or `005` and `5`, are stored in the spelling that came first."""
@@ -123,7 +123,7 @@ class Merge:
         )
         self.notes += changes.notes
         paired = mask_of(positions.filter(changes.is_paired), self.rows)
-        stored = self.rows.with_columns(pl.col(_VOUCHED) | pl.Series(paired))
+        stored = self.rows.with_columns(pl.col(VOUCHED) | pl.Series(paired))
         added = self._numbered(
             incoming if changes.is_new.all() else incoming.filter(changes.is_new)
         )
@@ -146,7 +146,7 @@ class Merge:
         )
 
     def _placed(self, rows: pl.DataFrame) -> pl.DataFrame:
-        rows = rows.with_columns(pl.lit(True).alias(_VOUCHED))
+        rows = rows.with_columns(pl.lit(True).alias(VOUCHED))
         if self.crs is None:
             return rows
         x, y = project(rows["lon"].to_numpy(), rows["lat"].to_numpy(), LON_LAT, self.crs)
@@ -157,7 +157,7 @@ class Merge:
     def drop_others_in(self, start: date, end: date) -> None:
         first, last = (datetime(day.year, day.month, day.day) for day in (start, end))
         self._load(first, last, np.empty(0, np.uint64), any_row=True)
-        stale = self.rows["time"].is_between(first, last, closed="left") & ~self.rows[_VOUCHED]
+        stale = self.rows["time"].is_between(first, last, closed="left") & ~self.rows[VOUCHED]
         self.rows = self._without(self.rows, stale)
         self.counts.update(rows_removed=int(stale.sum()))
 
@@ -171,4 +171,4 @@ class Merge:
         replaced = sorted(earlier[FILE].unique())
         write = pl.col(FILE).is_null() | pl.col(FILE).is_in(replaced)
         rows = self.rows.filter(write) if self.rows[FILE].count() else self.rows
-        return rows.drop(FILE, _VOUCHED), replaced, earlier.drop(FILE, _VOUCHED)
+        return rows.drop(FILE, VOUCHED), replaced, earlier.drop(FILE, VOUCHED)

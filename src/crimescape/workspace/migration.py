@@ -17,7 +17,7 @@ from crimescape.arrays import Bools
 from crimescape.sources.free_text import WordList
 from crimescape.sources.incidents import Batch
 from crimescape.workspace.journal import Entry, standing_imports
-from crimescape.workspace.reconcile.changes import Earlier
+from crimescape.workspace.reconcile.circumstances import Earlier
 from crimescape.workspace.reconcile.matching import NEW, OLD, Matcher
 from crimescape.workspace.store import FORMAT_VERSION, SERIAL, Store
 from crimescape.workspace.undo import write_undo_file

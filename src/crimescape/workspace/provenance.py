@@ -9,14 +9,14 @@ import xxhash
 from crimescape.sources.incidents import Batch
 from crimescape.workspace.journal import Entry, Source
 from crimescape.workspace.migration import imported_in_format_1
-from crimescape.workspace.reconcile.changes import Earlier
+from crimescape.workspace.reconcile.circumstances import Earlier, TreatAs
 
 
 def _hashed(*values: object) -> str:
     return xxhash.xxh32_hexdigest(json.dumps(values).encode())
 
 
-def source_of(batch: Batch, period: tuple[date, date] | None) -> Source:
+def source_of(batch: Batch, period: tuple[date, date] | None, treat_as: TreatAs | None) -> Source:
     used, roles = batch.used, batch.roles
     clock = [used.timezone, used.date_order, used.time_format]
     depends_on: dict[str, object] = {
@@ -30,7 +30,8 @@ def source_of(batch: Batch, period: tuple[date, date] | None) -> Source:
         if name not in {"precision", "lat"}
     }
     chosen = _hashed(*sorted(used.where)) if used.where else ""
-    return Source(batch.digest, columns, chosen, f"{period[0]}/{period[1]}" if period else "")
+    told = f"{period[0]}/{period[1]}" if period else "separate" if treat_as == "separate" else ""
+    return Source(batch.digest, columns, chosen, told)
 
 
 class Provenance:

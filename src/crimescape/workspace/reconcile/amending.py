@@ -6,6 +6,7 @@ import polars as pl
 
 from crimescape.workspace.reconcile.keys import BUNDLES, ID, keys_for
 from crimescape.workspace.reconcile.matching import OLD, hash_of
+from crimescape.workspace.reconcile.overlap import MANY_PAIRS
 from crimescape.workspace.reconcile.pairs import STORED, Pairing, same_time
 
 
@@ -19,12 +20,20 @@ def amended(
     columns = {name: pl.col(name + STORED) for name in pairing.old.columns if name[0] != "\0"}
     for name in pairing.content:
         taken = _is_taken(name, name in overwrite, blanks_erase)
+        if name == "time" and _has_hours_only(pairing.new):
+            taken &= (pl.col("time") != pl.col("time" + STORED).dt.truncate("1h")) | (
+                pl.col("precision" + STORED) != "time"
+            )
         for each in BUNDLES.get(name, (name,)):
             columns[each] = pl.when(taken).then(each).otherwise(columns[each])
     after = pairing.joined(pairs).select(OLD, **columns)
     content = hash_of(keys_for([*pairing.content, "precision"]))
     before = pairing.old[pairs[OLD]].select(content).to_series()
     return after.filter(content != before)
+
+
+def _has_hours_only(rows: pl.DataFrame) -> bool:
+    return len(rows) >= MANY_PAIRS and rows["time"].dt.minute().max() == 0
 
 
 def _is_taken(name: str, overwrite: bool, blanks_erase: bool) -> pl.Expr:

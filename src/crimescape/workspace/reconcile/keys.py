@@ -9,6 +9,7 @@ from crimescape.workspace.reconcile.matching import Key
 
 ID, CASE = "\0id", "\0case"  # hashed, and null where the text is only a placeholder
 FILE = "\0file"  # the stored file that holds a row as it is; null once it is added or amended
+VOUCHED = "\0vouched"  # whether an earlier file of this import has the row
 PRECISIONS: list[str] = PRECISION.categories.to_list()  # finest first
 # Columns that stand or fall together, under the name of the first.
 BUNDLES = {"time": ("time", "precision"), "lon": ("lon", "lat", "x", "y")}

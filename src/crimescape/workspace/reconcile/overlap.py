@@ -13,7 +13,9 @@ from crimescape.workspace.reconcile.pairs import Pairing
 
 NEIGHBOURS = 12  # stored rows on either side in time, by which a file's coverage is judged
 MOSTLY = 0.7
+NEARLY_ALL = 0.8
 FEW_ROWS = 5
+MANY_PAIRS = 10  # fewer could be anything, so no pattern is read into them
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,10 @@ class Overlap:
     @cached_property
     def interleaved(self) -> int:
         """How many of the file's unpaired rows lie within the stored dates."""
-        times = self._fresh_times
-        return int(((times > self._old_times.min()) & (times < self._old_times.max())).sum())
+        times, first, last = self._fresh_times, self._old_times.min(), self._old_times.max()
+        if self.pairing.precision == "month":
+            return int(((times >= first) & (times <= last)).sum())
+        return int(((times > first) & (times < last)).sum())
 
     @cached_property
     def is_of_other_offences(self) -> bool:
@@ -122,6 +126,11 @@ class Overlap:
     @cached_property
     def starts_earlier(self) -> bool:
         return bool((self._fresh_times < self._old_times.min()).sum() >= FEW_ROWS)
+
+    def is_all_but_the_last(self, days: int) -> bool:
+        """Whether the file begins with the stored rows, and ends at most so long before them."""
+        start, end = self._new_times.min(), self._new_times.max() + np.timedelta64(days, "D")
+        return bool(start <= self._old_times.min() and end >= self._old_times.max())
 
     def lacking_period(self) -> tuple[int, date, date] | None:
         """How many stored rows the file lacks on the days that it covers whole, and those days.

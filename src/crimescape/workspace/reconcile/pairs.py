@@ -18,7 +18,7 @@ from crimescape.workspace.reconcile.keys import (
     place_key,
     time_key,
 )
-from crimescape.workspace.reconcile.matching import NEW, OLD, Key, Matcher, no_pairs, where
+from crimescape.workspace.reconcile.matching import NEW, OLD, Key, Matcher, hash_of, no_pairs, where
 
 STORED = "\0stored"  # the suffix of the stored row's columns in a table of pairs
 
@@ -48,7 +48,7 @@ class Pairing(Matcher):
             if len(wanted) and old.count():
                 shared = old.is_in(wanted.implode()).fill_null(False).to_numpy()
                 if (shared := shared & self.old_free).any():
-                    yield new_id, old_id, new.is_not_null().to_numpy(), shared
+                    yield new_id, old_id, new.is_not_null().to_numpy() & self.new_has_id, shared
 
     def alike(
         self, new: Bools | bool, old: Bools | bool, ids: Sequence[tuple[str, str]] = ()
@@ -57,7 +57,7 @@ class Pairing(Matcher):
         columns = [name for name in DESCRIBING if name in self.content]
         new, old = self.new_free & new, self.old_free & old
         if not (new.any() and old.any() and (old := old & self.at_the_times_of(new)).any()):
-            return no_pairs().with_columns(partial=False)
+            return no_pairs().with_columns(partial=False, timed=False)
         bits = (pl.col(name).is_null().cast(pl.Int32) * 2**n for n, name in enumerate(columns))
         coarseness = pl.col("precision").to_physical()
         layouts = self.old.select(pl.sum_horizontal(bits) * 3 + coarseness).to_series().to_numpy()
@@ -78,10 +78,10 @@ class Pairing(Matcher):
         pairs = self.joined(pl.concat(found))
         lacks = (
             pl.col(name).is_null() != pl.col(name + STORED).is_null()
-            for name in ("lon", "category")
+            for name in ("lon", "category", "area")
         )
         coarser = pl.col("precision") != pl.col("precision" + STORED)
-        return pairs.select(NEW, OLD, partial=pl.any_horizontal(coarser, *lacks) & ~is_timed())
+        return pairs.select(NEW, OLD, partial=pl.any_horizontal(coarser, *lacks), timed=is_timed())
 
     def at_the_times_of(self, new: Bools) -> Bools:
         """The stored rows whose time could be that of one of these incoming rows."""
@@ -148,20 +148,44 @@ class Pairing(Matcher):
         return self.compared(pl.concat(found))
 
     def differing_without_an_id(self) -> pl.DataFrame:
-        """Rows at one time and position, or of one offence at one minute."""
+        """Rows that agree in two of time, place and offence. `telling` ones seldom do by chance."""
+        area, day = ["area"] * ("area" in self.content), time_key("day")
         located = pl.col("lon").is_not_null() & (pl.col("precision") != "month")
+        nearby = [(pl.col(axis) * 1e3).round() for axis in ("lon", "lat")]
         stages: list[tuple[list[Key], pl.Expr]] = [
             ([time_key("time"), place_key()], located),
-            ([time_key("time"), "category"], _has_clock("")),
+            ([time_key("time"), "category", *area], _has_clock("")),
+            ([day, place_key(), "category"], located),
+            ([day, *nearby, "category"], located),
         ]
+        found = [no_pairs().with_columns(telling=False)]
+        for on, able in stages:
+            if len(pairs := self._without_an_id(on, able)):
+                # At one time and place, another offence is as likely as a correction.
+                is_telling = on is not stages[0][0] and self.tells_rows_apart(on, able)
+                found.append(pairs.with_columns(telling=is_telling))
+        unlocated = self._without_an_id([time_key("time"), *area], pl.col("lon").is_null())
+        # Rows with no position say so little that only a renamed offence is taken for the same.
+        renamed = ~self.of_its_offences[unlocated[OLD]] if len(unlocated) else np.zeros(0, bool)
+        self.release(unlocated.filter(~renamed))
+        return pl.concat([*found, unlocated.filter(renamed).with_columns(telling=False)])
+
+    def of_one_day_and_offence(self) -> pl.DataFrame:
+        on: list[Key] = [time_key("day"), "category", *["area"] * ("area" in self.content)]
+        return self._without_an_id(on, pl.col("precision") != "month").with_columns(telling=False)
+
+    def _without_an_id(self, on: Sequence[Key], able: pl.Expr) -> pl.DataFrame:
         found = [no_pairs()]
         for new, old in ((~self.new_has_id, True), (True, ~self.old_has_id)):
             if (self.new_free & new).any() and (self.old_free & old).any():
-                found += [
-                    self.pair(on, new=new & where(self.new, able), old=old & where(self.old, able))
-                    for on, able in stages
-                ]
+                new_able, old_able = where(self.new, able), where(self.old, able)
+                found.append(self.pair(on, new=new & new_able, old=old & old_able))
         return pl.concat(found)
+
+    def tells_rows_apart(self, on: Sequence[Key], among: pl.Expr | bool = True) -> bool:
+        """Rows that say little, such as a month and an area, are alike by chance."""
+        hashes = self.new.lazy().filter(among).select(hash_of(on)).collect().to_series()
+        return hashes.n_unique() >= 0.8 * len(hashes)
 
     def joined(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """The pairs, with both rows' columns."""
@@ -183,6 +207,7 @@ class Pairing(Matcher):
             same_time=same_time(),
             same_place=place,
             same_offence=same("category"),
+            same_area=same("area"),
             timed=is_timed(),
             monthly=pl.col("precision") == "month",
             days_apart=(pl.col("time") - pl.col("time" + STORED)).dt.total_hours().abs() / 24,

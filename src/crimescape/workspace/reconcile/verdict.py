@@ -9,11 +9,11 @@ from functools import cached_property
 
 import polars as pl
 
+from crimescape.workspace.reconcile.circumstances import Circumstances
 from crimescape.workspace.reconcile.keys import CASE, ID, place_key, time_key
 from crimescape.workspace.reconcile.matching import NEW, OLD, hash_of
-from crimescape.workspace.reconcile.overlap import Overlap
+from crimescape.workspace.reconcile.overlap import MANY_PAIRS, Overlap
 
-MANY_PAIRS = 10  # fewer could be anything, so no pattern is read into them
 NEAR_DAYS = 7  # a corrected date seldom moves further, and a restarted id is never as close
 COMPLETE = 0.9  # the share of the stored rows that a full later version repeats
 CASE_ID_SHARE = 0.005  # of rows that share an id and a time, above which ids are case numbers
@@ -54,10 +54,10 @@ class Verdict:
     """`repeats` counts the rows that match a stored row in id and content."""
 
     def __init__(
-        self, overlap: Overlap, pairs: pl.DataFrame, repeats: int, *, row_ids: bool, changes: bool
+        self, overlap: Overlap, pairs: pl.DataFrame, repeats: int, file: Circumstances
     ) -> None:
-        """`row_ids`: each row is known to have its own id. `changes`: these are a feed's edits."""
-        self.overlap, self.repeats, self.row_ids, self.changes = overlap, repeats, row_ids, changes
+        self.overlap, self.repeats = overlap, repeats
+        self.row_ids, self.changes = file.row_ids, file.is_of_edits
         self.new, self.old = overlap.pairing.new, overlap.pairing.old
         self.pairs = pairs.with_columns(expected=pl.Series(overlap.expected).gather(pairs[OLD]))
 
@@ -94,7 +94,8 @@ class Verdict:
         unrelated = self.count(_UNRELATED)
         if unrelated <= self._support and not (unrelated and self._ids_recur):
             return pl.lit(True)
-        in_two_ways = (_TIMED & _SAME_OFFENCE) | (_SAME_PLACE & (_TIMED | (self.repeats > 0)))
+        close = _SAME_PLACE | (_TIMED & _SAME_OFFENCE & pl.col("same_area").fill_null(True))
+        in_two_ways = (_SAME_PLACE & _TIMED) | (close & (self.repeats > 0))
         return _EXPECTED | (_SAME_TIME & in_two_ways)
 
     @cached_property
