@@ -9,6 +9,8 @@ import pytest
 from helpers import SHARED, needs_shared_data
 from PIL import Image
 
+import crimescape
+
 PHOTOS = SHARED / "street/global_streetscapes"
 
 
@@ -108,3 +110,29 @@ def test_one_command_goes_from_a_ride_to_classified_places(
     assert [url for url in page.requests if url.startswith("http")] == []
     assert page.locator(".imagelayer image").count() >= 5
     assert "<img src=x>, Mapillary, CC BY-SA 4.0" in page.inner_text("main")
+
+
+def test_a_run_passes_each_step_its_own_options(
+    workspace, located, jpeg, by_colour, few_trees, one_worker, tmp_path
+):
+    east = 600 * np.arange(12)
+    (photos := tmp_path / "photos").mkdir()
+    for number, metres in enumerate(east):
+        colour = (0, 255, 0) if number % 2 else (255, 0, 0)
+        (photos / f"{number}.jpg").write_bytes(jpeg(colour, east=metres))
+    places, steps = located(east, 0, label=["high", "lower"] * 6), []
+    result = crimescape.run_streetview(
+        workspace=workspace,
+        places=places,
+        photos=photos,
+        model="logistic",
+        buffer=50,
+        seed=4,
+        study=False,
+        tell=steps.append,
+        **by_colour,
+    )
+    commands = [step.run["command"].removeprefix("streetview ") for step in steps]
+    assert commands == ["label file", "imagery", "segment"]
+    assert (result.run["seed"], result.run["settings"]["buffer"]) == (4, 50)
+    assert result["scores"]["model", "auc"].row(0) == ("logistic on mean", 1)

@@ -6,6 +6,7 @@ from datetime import datetime, time
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from crimescape.errors import InputError, listing
+from crimescape.importing.options import Words
 from crimescape.options import Data, Day, Option, PathLike
 from crimescape.options.common import Crs, InWorkspace, Reporting, Seeded
 from crimescape.selection.options import AsOf, Files, OnIncidents, Where, Zones
@@ -19,7 +20,6 @@ AUTO, PAPER_MODELS = "auto", ("logistic", "svm", "forest", "naive-bayes")
 DEFAULT_K = {"svd": 1, "pca": 2}
 NO_SOURCE = "Name your own photos with --photos, or give --source mapillary or panoramax."
 
-Words = Annotated[Data | None, Option("Your edit of `crimescape words`.", metavar="FILE")]
 Start = Annotated[
     str | time | datetime | None,
     Option("The track's clock time at the transcript's first line.", metavar="HH:MM:SS"),
@@ -52,12 +52,12 @@ class Step(Reporting, InWorkspace):
 class RideOptions(Step):
     """From a timed transcript and its GPS track. Writes a sheet for two reviewers."""
 
-    transcript: Annotated[PathLike, Option("Wordmapper text, SRT or VTT.", argument=True)] = field(
-        kw_only=False
-    )
-    track: Annotated[Data, Option("GPX, or a table of time, lon and lat.", argument=True)] = field(
-        kw_only=False
-    )
+    transcript: Annotated[
+        PathLike, Option("Wordmapper text, SRT or VTT.", metavar="TRANSCRIPT", argument=True)
+    ] = field(kw_only=False)
+    track: Annotated[
+        Data, Option("GPX, or a table of time, lon and lat.", metavar="TRACK", argument=True)
+    ] = field(kw_only=False)
     start: Start = None
     sheet: Annotated[
         PathLike | None,
@@ -70,7 +70,8 @@ class ReviewOptions(Step):
     """Read back the reviewers' corrections, and report their agreement."""
 
     sheets: Annotated[
-        Files, Option("Two reviewers' sheets, or one that was agreed.", argument=True)
+        Files,
+        Option("Two reviewers' sheets, or one that was agreed.", metavar="SHEETS", argument=True),
     ] = field(kw_only=False)
 
 
@@ -116,7 +117,10 @@ class PlaceFileOptions(Step):
     """From a table of your own."""
 
     places: Annotated[
-        Data, Option("lon, lat and label; a place with no label is scored.", argument=True)
+        Data,
+        Option(
+            "lon, lat and label; a place with no label is scored.", metavar="PLACES", argument=True
+        ),
     ] = field(kw_only=False)
     crs: Crs = None
 
@@ -125,7 +129,10 @@ class ClearLabelOptions(InWorkspace):
     """Remove the places that came from one origin."""
 
     origin: Annotated[
-        str, Option("rides, incidents, zones, random, or a file's name.", argument=True)
+        str,
+        Option(
+            "rides, incidents, zones, random, or a file's name.", metavar="ORIGIN", argument=True
+        ),
     ] = field(kw_only=False)
 
 
@@ -191,9 +198,9 @@ class SegmentOptions(Segmenting):
 class ImportSharesOptions(Step):
     """Store shares that were computed elsewhere, in place of steps 2 to 4."""
 
-    shares: Annotated[Data, Option("lon, lat and a column for each class.", argument=True)] = field(
-        kw_only=False
-    )
+    shares: Annotated[
+        Data, Option("lon, lat and a column for each class.", metavar="SHARES", argument=True)
+    ] = field(kw_only=False)
     label_map: LabelSet = None
     crs: Crs = None
 
@@ -202,7 +209,10 @@ class TrainSegmenterOptions(Seeded):
     """Train a segmenter on your own labelled photos. Needs the vision extra."""
 
     photos: Annotated[
-        PathLike, Option("A folder with NAME_label.png beside each NAME.jpg.", argument=True)
+        PathLike,
+        Option(
+            "A folder with NAME_label.png beside each NAME.jpg.", metavar="PHOTOS", argument=True
+        ),
     ] = field(kw_only=False)
     out: Annotated[
         PathLike,

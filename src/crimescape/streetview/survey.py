@@ -25,15 +25,7 @@ from crimescape.workspace.street_store import LABELS, POINTS, SENTENCES, StreetS
 from crimescape.workspace.surroundings import stored_streets
 
 RIDES = "rides"
-LABEL_SCHEMA = pl.Schema(
-    {
-        "lon": pl.Float64,
-        "lat": pl.Float64,
-        "label": pl.String,
-        "origin": pl.String,
-        "away": pl.Float64,
-    }
-)
+LABEL_SCHEMA = pl.Schema({"lon": float, "lat": float, "label": str, "origin": str, "away": float})
 
 
 @dataclass(frozen=True)

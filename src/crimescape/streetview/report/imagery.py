@@ -10,7 +10,7 @@ from crimescape import phrases
 from crimescape.reporting.page import Page, Section, Table, Text
 from crimescape.reporting.result import Result
 from crimescape.streetview.regions import Region
-from crimescape.streetview.report.label import UNLABELLED, dots, label_map
+from crimescape.streetview.report.label import UNLABELLED, label_map
 from crimescape.streetview.report.results import skipped_sentence, step_result
 from crimescape.streetview.sources import google
 from crimescape.streetview.sources.catalogue import GOOGLE, PHOTOS
@@ -35,15 +35,10 @@ def coverage_by_label(places: pl.DataFrame) -> pl.DataFrame:
 
 def coverage_sentence(places: pl.DataFrame, radius: float) -> str:
     seen = int((places["images"] > 0).sum())
-    others = len(places) - seen
-    return (
-        f"{seen:,} of {phrases.counted(len(places), 'place')} have imagery within {radius:g} m."
-        + (
-            f" The other {others:,} {'is' if others == 1 else 'are'} unknown, not lower."
-            if others
-            else ""
-        )
-    )
+    said = f"{seen:,} of {phrases.counted(len(places), 'place')} have imagery within {radius:g} m."
+    if others := len(places) - seen:
+        said += f" The other {others:,} {'is' if others == 1 else 'are'} unknown, not lower."
+    return said
 
 
 def coverage_warnings(places: pl.DataFrame) -> list[str]:
@@ -120,12 +115,7 @@ def imagery_result(
     ]
     if paid := views.filter(source=GOOGLE)[IMAGE].n_unique():
         lead.append(f"Segmenting them all with a new model takes {google_cost(paid)}.")
-    figure = label_map(
-        survey.base_map,
-        survey.points,
-        places,
-        [dots(survey.base_map, region.image_points, "Views")],
-    )
+    figure = label_map(survey, places, views=region.image_points)
     sections = [
         Section("Coverage", [figure, coverage_table(places)]),
         credits_section(views),

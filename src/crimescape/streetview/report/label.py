@@ -10,8 +10,9 @@ from crimescape import phrases
 from crimescape.arrays import Floats
 from crimescape.reporting.charts import ACCENT, Trace, plain
 from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Figure, Page, Section, Table
+from crimescape.reporting.page import Figure, Page, Section, Table, Text
 from crimescape.reporting.result import Result
+from crimescape.streetview.narratives import KINDS, Agreement
 from crimescape.streetview.report.results import step_result
 from crimescape.streetview.sources.places import HIGH, LOWER, UNKNOWN
 from crimescape.streetview.survey import Survey
@@ -54,24 +55,20 @@ def place_traces(
     return traces
 
 
-def dots(base: BaseMap, spots: Floats, name: str) -> Trace:
-    shown = shapely.points(spots[:: len(spots) // MOST_DOTS + 1])
-    style = {"size": 3, "color": "#56b4e9"}
-    return base.at(
-        shown, mode="markers", marker=style, name=name, showlegend=True, hoverinfo="skip"
-    )
-
-
-def label_map(
-    base: BaseMap, points: Floats, places: pl.DataFrame, under: Sequence[Trace] = ()
-) -> Figure:
-    """`places` has `label` and `origin`, and may have a count of `images`."""
+def label_map(survey: Survey, places: pl.DataFrame, **dots: Floats) -> Figure:
+    """`places` may have a count of `images`. `dots` are drawn under them, by name."""
+    base, style = survey.base_map, {"size": 3, "color": "#56b4e9"}
+    small = {"mode": "markers", "marker": style, "showlegend": True, "hoverinfo": "skip"}
+    under = [
+        base.at(shapely.points(spots[:: len(spots) // MOST_DOTS + 1]), name=name.title(), **small)
+        for name, spots in dots.items()
+    ]
     groups, tips = places["label"].fill_null(UNLABELLED), places["origin"]
     if "images" in places.columns:
         groups = groups.zip_with(places["images"] > 0, pl.Series([UNKNOWN]))
         tips = tips + ": " + places["images"].cast(pl.String) + " images"
     markers = {kind: marker(kind, "x" if kind == UNKNOWN else "circle") for kind in COLOURS}
-    traces = place_traces(base, points, groups, markers, tips.to_list())
+    traces = place_traces(base, survey.points, groups, markers, tips.to_list())
     return base.figure([], [*under, *traces], "Map of the places and their labels", height=560)
 
 
@@ -106,10 +103,19 @@ def labels_result(
     places = survey.labels.drop("away")
     if len(places):
         places = survey.places
-        figure = label_map(survey.base_map, survey.points, places)
+        figure = label_map(survey, places)
         sections = [*sections, Section("The places", [figure, origins_table(places)])]
     page = Page("Street-view labels", survey.name, count_labels(places), lead, sections)
     every = {"labels": places, **(tables or {})}
     return step_result(
         f"label {command}", page, settings, every, seed=seed, mapped=("labels",), **facts
     )
+
+
+def agreement_section(agreement: Agreement) -> Section:
+    rows = [[kind, *map(str, counts)] for kind, counts in zip(KINDS, agreement.counts, strict=True)]
+    note = (
+        "Rows are the first reviewer's kinds, and columns the second's. Both saw the suggestions."
+    )
+    table = Table(["", *KINDS], rows, [False, *(True for _ in KINDS)])
+    return Section("Agreement", [table, Text(note, quiet=True)])

@@ -11,10 +11,12 @@ import polars as pl
 from PIL import Image, ImageColor
 
 from crimescape.reporting.charts import FONT, ranked_bars
-from crimescape.reporting.page import Figure, Gallery, Section, Text
+from crimescape.reporting.page import Figure, Gallery, Page, Section, Text
 from crimescape.streetview.sources.classes import CLASSES, NO_CLASS
 from crimescape.streetview.sources.images import BadImageError
+from crimescape.streetview.survey import Survey
 from crimescape.streetview.vision.pictures import pictures_of
+from crimescape.streetview.vision.segmenters import licence_note
 from crimescape.workspace.street_store import IMAGE, VIEWS, StreetStore
 
 SHOWN, SIZE = 6, (384, 288)
@@ -108,10 +110,18 @@ def stored_overlays(
     return overlay_sections(overlays)
 
 
-def means_section(shares: pl.DataFrame) -> Section:
+def shares_page(
+    files: StreetStore,
+    model: str,
+    lead: list[str],
+    shares: pl.DataFrame,
+    overlays: Sequence[Section] = (),
+) -> Page:
     means = shares.drop(IMAGE, "lon", "lat", strict=False).mean().unpivot()
     top = means.filter(pl.col("value") > 0).sort("value", descending=True).head(len(CLASSES))
     figure = ranked_bars(
         top["variable"], 100 * top["value"], "Mean share of each class", "% of pixels"
     )
-    return Section("Mean shares", [figure])
+    sections = [Section("Mean shares", [figure]), *overlays]
+    warnings = list(filter(None, [licence_note(model)]))
+    return Page("Street-view shares", Survey(files).name, model, lead, sections, warnings=warnings)

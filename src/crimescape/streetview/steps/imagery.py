@@ -70,8 +70,7 @@ def sample_streets(options: SampleOptions) -> Result:
     ]
     if bare := len(survey.places) - len(region.covered):
         lead.append(f"Places with no street that near, which will be unknown: {bare:,}.")
-    under = [report.dots(survey.base_map, region.image_points, "Points")]
-    figure = report.label_map(survey.base_map, survey.points, survey.places, under)
+    figure = report.label_map(survey, survey.places, points=region.image_points)
     subtitle = "every {spacing:g} m within {radius:g} m".format(**settings)
     page = Page("Street-view sample", survey.name, subtitle, lead, [Section("Points", [figure])])
     return step_result("sample", page, settings, {"points": points}, mapped=("points",)).save(

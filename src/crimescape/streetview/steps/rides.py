@@ -9,7 +9,6 @@ from crimescape import phrases
 from crimescape.errors import InputError
 from crimescape.options import as_list, takes
 from crimescape.reporting.files import TABLE_SUFFIXES, write_table
-from crimescape.reporting.page import Section, Table, Text
 from crimescape.reporting.result import Result, check_folder
 from crimescape.sources.reading import read_word_list
 from crimescape.streetview.narratives import (
@@ -21,7 +20,7 @@ from crimescape.streetview.narratives import (
 )
 from crimescape.streetview.options import ReviewOptions, RideOptions
 from crimescape.streetview.regions import metric_crs
-from crimescape.streetview.report.label import labels_result
+from crimescape.streetview.report.label import agreement_section, labels_result
 from crimescape.streetview.sources.rows import named, rows_of
 from crimescape.streetview.sources.tracks import read_track
 from crimescape.streetview.sources.transcripts import read_transcript
@@ -141,17 +140,8 @@ def review_labels(options: ReviewOptions) -> Result:
         files,
         lead,
         settings,
-        sections=[_agreement_section(agreement)],
+        sections=[agreement_section(agreement)],
         tables={"disputes": disputes},
         agreement=agreement.share,
         kappa=kappa,
     ).save(options.out)
-
-
-def _agreement_section(agreement: Agreement) -> Section:
-    rows = [[kind, *map(str, counts)] for kind, counts in zip(KINDS, agreement.counts, strict=True)]
-    note = (
-        "Rows are the first reviewer's kinds, and columns the second's. Both saw the suggestions."
-    )
-    table = Table(["", *KINDS], rows, [False, *(True for _ in KINDS)])
-    return Section("Agreement", [table, Text(note, quiet=True)])

@@ -10,15 +10,14 @@ from crimescape import phrases
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.options import takes
 from crimescape.progress import busy
-from crimescape.reporting.page import Page
 from crimescape.reporting.result import Result
 from crimescape.streetview.options import ImportSharesOptions, Segmenting, SegmentOptions
 from crimescape.streetview.report.imagery import credits_of, google_cost
 from crimescape.streetview.report.results import skipped_sentence, step_result
 from crimescape.streetview.report.segment import (
     SHOWN,
-    means_section,
     shares_ledger,
+    shares_page,
     stored_overlays,
 )
 from crimescape.streetview.sources.catalogue import GOOGLE
@@ -27,7 +26,6 @@ from crimescape.streetview.sources.google import Google
 from crimescape.streetview.sources.images import MISSING
 from crimescape.streetview.sources.rows import is_path, named, rows_of
 from crimescape.streetview.sources.shares import read_shares
-from crimescape.streetview.survey import Survey
 from crimescape.streetview.vision import batches, runners
 from crimescape.streetview.vision.engine import Engine
 from crimescape.streetview.vision.libraries import require_extra
@@ -110,19 +108,8 @@ def segment_imagery(options: SegmentOptions) -> Result:
         *skipped_sentence(skipped, "views"),
     ]
     sample = shares[IMAGE].gather_every(max(len(shares) // SHOWN, 1)).head(SHOWN)
-    sections = [
-        means_section(shares),
-        *stored_overlays(files, model.key, dict.fromkeys(sample, "View")),
-    ]
-    warnings = list(filter(None, [licence_note(model.name)]))
-    page = Page(
-        "Street-view shares",
-        Survey(files).name,
-        model.name,
-        lead,
-        sections,
-        warnings=warnings,
-    )
+    overlays = stored_overlays(files, model.key, dict.fromkeys(sample, "View"))
+    page = shares_page(files, model.name, lead, shares, overlays)
     settings = {
         "segmenter": model.name,
         "key": model.key,
@@ -183,12 +170,6 @@ def import_shares(options: ImportSharesOptions) -> Result:
         lead.append(
             f"They replace those from {earlier['segmenter']}, since models are never mixed."
         )
-    page = Page(
-        "Street-view shares",
-        Survey(files).name,
-        name,
-        lead,
-        [means_section(found)],
-    )
+    page = shares_page(files, name, lead, found)
     settings = {"shares": name, "label_map": named(options.label_map)}
     return step_result("import-shares", page, settings, {}).save(options.out)
