@@ -105,9 +105,9 @@ def chart(data, work):
     from sklearn.ensemble import RandomForestClassifier
 
     from crimescape.features.units import Units
-    from crimescape.hotspots import chart
     from crimescape.hotspots.job import BoxOptions, Job
-    from crimescape.hotspots.unit_sample import sample_units
+    from crimescape.hotspots.models.chart import forest as chart
+    from crimescape.hotspots.models.chart.unit_sample import sample_units
     from crimescape.learning.confusion import classification_scores
     from crimescape.selection.filter import Filter
     from crimescape.selection.incidents import Selection

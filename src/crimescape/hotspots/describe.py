@@ -10,7 +10,7 @@ from scipy.special import pdtrc
 from crimescape.arrays import Floats
 from crimescape.features.signals import OTHERS, RECENT, SURROUNDINGS
 from crimescape.hotspots.forecaster import Forecast
-from crimescape.hotspots.fusion import SETTING
+from crimescape.hotspots.models.auto.fusion import SETTING
 from crimescape.places.boxes import Boxes
 from crimescape.selection.shifts import Windows
 from crimescape.workspace.coverage import Dates

@@ -14,12 +14,12 @@ from sklearn.metrics import silhouette_score
 from crimescape.arrays import Bools, Floats, Ints
 from crimescape.errors import TooLittleDataError
 from crimescape.features.units import ENGINEERED, HISTORY, KDE, RAW, STKDE, Units
-from crimescape.hotspots import chart
-from crimescape.hotspots.auto import fit_auto, training_origins
+from crimescape.hotspots.baselines import YEAR, Counts, Density
 from crimescape.hotspots.forecaster import choose_boxes
-from crimescape.hotspots.plain import YEAR, Counts, Density
+from crimescape.hotspots.models.auto.mixture import fit_auto, training_origins
+from crimescape.hotspots.models.chart import forest as chart
+from crimescape.hotspots.models.chart.unit_sample import UnitSample, sample_units
 from crimescape.hotspots.task import Fitted, Past, Task
-from crimescape.hotspots.unit_sample import UnitSample, sample_units
 from crimescape.learning.balancing import adasyn
 from crimescape.learning.classifiers import LEARNERS, Learner, fit, fit_svm
 from crimescape.learning.confusion import best_f1_threshold, classification_scores

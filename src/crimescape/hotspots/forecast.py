@@ -14,6 +14,7 @@ from crimescape.geo.contours import Contour, contours
 from crimescape.geo.density import kernel_density
 from crimescape.geo.projection import LON_LAT, project
 from crimescape.hotspots.backtest import scored_trial
+from crimescape.hotspots.baselines import YEAR, latest
 from crimescape.hotspots.describe import (
     STREETS_NAMED,
     box_profiles,
@@ -23,7 +24,6 @@ from crimescape.hotspots.describe import (
 )
 from crimescape.hotspots.forecaster import FEWEST_INCIDENTS, Forecast, fit_forecaster
 from crimescape.hotspots.job import BoxOptions, Job
-from crimescape.hotspots.plain import YEAR, latest
 from crimescape.hotspots.report.backtest import backtest_section, gain_tile, verdict
 from crimescape.hotspots.report.forecast import (
     boxes_section,

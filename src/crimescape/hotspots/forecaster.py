@@ -8,9 +8,9 @@ import numpy as np
 
 from crimescape.arrays import Floats, Ints
 from crimescape.errors import TooLittleDataError
-from crimescape.hotspots.fusion import fit_fused
+from crimescape.hotspots.baselines import fit_counts, fit_kde, fit_stkde
 from crimescape.hotspots.level import expected_total
-from crimescape.hotspots.plain import fit_counts, fit_kde, fit_stkde
+from crimescape.hotspots.models.auto.fusion import fit_fused
 from crimescape.hotspots.rotation import Rest
 from crimescape.hotspots.task import Fitted, Intensity, Past, Task
 from crimescape.places.boxes import Boxes
@@ -20,7 +20,7 @@ from crimescape.workspace.zones import UNKNOWN
 
 
 def _fit_chart(past: Past, task: Task) -> Fitted:
-    from crimescape.hotspots.chart import fit_chart  # scikit-learn is slow to import
+    from crimescape.hotspots.models.chart.forest import fit_chart  # scikit-learn is slow to import
 
     return fit_chart(past, task)
 

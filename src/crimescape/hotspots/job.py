@@ -10,7 +10,7 @@ import polars as pl
 from crimescape import defaults
 from crimescape.checks import one_of, require_between
 from crimescape.errors import InputError, TooLittleDataError, listing
-from crimescape.features.ground import Ground
+from crimescape.features.covariate_grid import Ground
 from crimescape.features.history import History
 from crimescape.geo.area import StudyArea
 from crimescape.geo.projection import LON_LAT, project

@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from crimescape.hotspots.baselines import YEAR, Counts, Density
 from crimescape.hotspots.forecaster import (
     Forecast,
     Forecaster,
@@ -13,8 +14,7 @@ from crimescape.hotspots.forecaster import (
     fit_forecaster,
     has_enough,
 )
-from crimescape.hotspots.fusion import fit_fused
-from crimescape.hotspots.plain import YEAR, Counts, Density
+from crimescape.hotspots.models.auto.fusion import fit_fused
 from crimescape.hotspots.task import Fitted, Records, Task
 from crimescape.learning.pool import in_parallel
 from crimescape.places.boxes import Boxes

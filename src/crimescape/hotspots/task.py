@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from crimescape.arrays import Floats
-from crimescape.features.ground import Ground
+from crimescape.features.covariate_grid import Ground
 from crimescape.features.history import History
 from crimescape.places.boxes import Boxes
 from crimescape.places.placement import Points

@@ -9,10 +9,10 @@ import numpy as np
 
 from crimescape.arrays import Floats
 from crimescape.errors import TooLittleDataError
-from crimescape.features.ground import STREET_VIEW, Ground
+from crimescape.features.covariate_grid import STREET_VIEW, Ground
 from crimescape.hotspots.forecaster import has_enough
-from crimescape.hotspots.fusion import Fused, fit_fused, fit_sources
 from crimescape.hotspots.level import expected_total
+from crimescape.hotspots.models.auto.fusion import Fused, fit_fused, fit_sources
 from crimescape.hotspots.task import Lesson, Records, Task
 from crimescape.places.placement import Points
 from crimescape.workspace.spans import Span

@@ -11,7 +11,7 @@ from crimescape import phrases
 from crimescape.arrays import Floats
 from crimescape.geo.contours import Contour
 from crimescape.hotspots.forecaster import Forecast
-from crimescape.hotspots.fusion import Fused
+from crimescape.hotspots.models.auto.fusion import Fused
 from crimescape.hotspots.task import Fitted
 from crimescape.reporting.charts import grid_paths
 from crimescape.reporting.maps import BaseMap

@@ -11,9 +11,9 @@ from crimescape.arrays import Bools, Floats
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.features.signals import Places
 from crimescape.features.units import STKDE, Units
-from crimescape.hotspots.auto import training_origins
+from crimescape.hotspots.models.auto.mixture import training_origins
+from crimescape.hotspots.models.chart.unit_sample import UnitSample, sample_units
 from crimescape.hotspots.task import Intensity, Past, Task
-from crimescape.hotspots.unit_sample import UnitSample, sample_units
 from crimescape.learning.balancing import adasyn, recalibration
 from crimescape.learning.splits import time_split
 from crimescape.places.placement import Points

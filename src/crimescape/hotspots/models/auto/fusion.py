@@ -12,9 +12,9 @@ from scipy.spatial import cKDTree
 from scipy.special import softmax
 
 from crimescape.arrays import Floats
-from crimescape.features.ground import Ground
+from crimescape.features.covariate_grid import Ground
 from crimescape.features.signals import SURROUNDINGS
-from crimescape.hotspots.auto import LENT_EVENTS, Mixture, fit_auto, importance_of
+from crimescape.hotspots.models.auto.mixture import LENT_EVENTS, Mixture, fit_auto, importance_of
 from crimescape.hotspots.task import Intensity, Past, Task
 from crimescape.learning.log_linear import fit_log_linear
 from crimescape.learning.mixture import fit_mixture

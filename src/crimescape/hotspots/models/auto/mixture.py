@@ -6,7 +6,7 @@ import numpy as np
 
 from crimescape.arrays import Floats
 from crimescape.features.signals import Places, Signals, Totals
-from crimescape.hotspots.shift_chance import ShiftChance, fit_shift_chance
+from crimescape.hotspots.models.auto.shift_chance import ShiftChance, fit_shift_chance
 from crimescape.hotspots.task import Intensity, Past, Task
 from crimescape.learning.mixture import fit_mixture
 from crimescape.places.placement import ANY_ANGLE, Points
