@@ -105,9 +105,10 @@ def chart(data, work):
     from sklearn.ensemble import RandomForestClassifier
 
     from crimescape.features.units import Units
-    from crimescape.hotspots.job import BoxOptions, Job
+    from crimescape.hotspots.job import HotspotJob
     from crimescape.hotspots.models.chart import forest as chart
     from crimescape.hotspots.models.chart.unit_sample import sample_units
+    from crimescape.hotspots.options import Modelling
     from crimescape.learning.confusion import classification_scores
     from crimescape.selection.filter import Filter
     from crimescape.selection.incidents import Selection
@@ -119,7 +120,7 @@ def chart(data, work):
         product("hotspots", "study", "-w", city, "--out", work / "out"),
     )
     selection = Selection.of(View(city), Filter("Theft from Vehicle", ()), "2025-12-01")
-    job = Job.of(selection, BoxOptions(), selection.as_of)
+    job = HotspotJob.of(selection, Modelling())
     past = job.records.before(selection.as_of, None)
     units, weeks = (
         Units.choose(past.history, 200, {}),
@@ -213,7 +214,7 @@ BENCHMARKS = {
 }
 
 if __name__ == "__main__":
-    print("| Job | crimescape | Peer | Peer's cost | Speed-up |\n|---|---|---|---|---|")
+    print("| HotspotJob | crimescape | Peer | Peer's cost | Speed-up |\n|---|---|---|---|---|")
     row("`--help`", median(lambda: product("--help")))
     for name in sys.argv[2:] or BENCHMARKS:
         with tempfile.TemporaryDirectory() as folder:

@@ -15,6 +15,7 @@ from .hotspots.audit import audit_exposure as audit_exposure
 from .hotspots.backtest import backtest_hotspots as backtest_hotspots
 from .hotspots.density import map_density as map_density
 from .hotspots.forecast import forecast_hotspots as forecast_hotspots
+from .hotspots.given_places import score_hotspots as score_hotspots
 from .hotspots.study import study_hotspots as study_hotspots
 from .importing.forget import (
     Erased as Erased,

@@ -1,30 +1,31 @@
 """The weekly bulletin: the CompStat table, alerts and hot spots."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
-from crimescape import defaults, phrases
+from crimescape import phrases
 from crimescape.arrays import Floats
+from crimescape.briefing.options import BulletinOptions
 from crimescape.briefing.report import count_sections, outlook_section, week_blocks
 from crimescape.briefing.sheets import zone_sheets
 from crimescape.compstat.report import table as compstat
 from crimescape.compstat.suppression import SMALLEST_SHOWN
 from crimescape.compstat.tabulate import Tabulated, for_the_public, tabulate
-from crimescape.errors import InputError, TooLittleDataError
-from crimescape.hotspots.job import BoxOptions, Job
-from crimescape.hotspots.outlook import look_ahead
+from crimescape.errors import TooLittleDataError
+from crimescape.hotspots.job import HotspotJob
+from crimescape.hotspots.options import Modelling
+from crimescape.hotspots.outlook import tracked_forecast
 from crimescape.learning.pool import repeatable
-from crimescape.options import PathLike, as_list
+from crimescape.options import takes
 from crimescape.progress import busy
-from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Page, Section, Text
 from crimescape.reporting.result import Result, run_record
 from crimescape.selection.filter import Filter, with_clock
 from crimescape.selection.incidents import Selection, date_of_analysis
+from crimescape.selection.opening import open_view, zones_name
 from crimescape.selection.shifts import week_of
 from crimescape.sources.shapes import Layer
 from crimescape.sources.where import keys_of
@@ -37,36 +38,14 @@ _KEY = (
 )
 
 
-def write_bulletin(
-    *,
-    workspace: PathLike = defaults.WORKSPACE,
-    as_of: str | date | None = None,
-    category: str | Sequence[str] = (),
-    where: str | Sequence[str] = (),
-    zones: str | None = None,
-    public: bool = False,
-    sheets: bool = False,
-    sheet_zones: str | None = None,
-    shifts: str | Sequence[str] = (),
-    box: float = defaults.BOX,
-    coverage: float = defaults.COVERAGE,
-    boxes: int | None = None,
-    seed: int = defaults.SEED,
-    out: PathLike | None = None,
-) -> Result:
-    """Tables: `compstat`, `alerts` and `boxes`, which are also the workbook's sheets.
-
-    `public` hides small counts and leaves out the hot spots. `sheets` adds a page for each zone
-    and shift.
-    """
-    options = BoxOptions(box=box, coverage=coverage, boxes=boxes, seed=seed)
-    sheets = bool(sheets or sheet_zones or shifts)
-    if public and sheets:
-        raise InputError("Sheets show single incidents' places, so they cannot be --public.")
-    view, filters = View(workspace), Filter(category, where)
-    day, warnings = date_of_analysis(view, as_of)
+@takes(BulletinOptions)
+def write_bulletin(options: BulletinOptions) -> Result:
+    """Tables: `compstat`, `alerts` and `boxes`, which are also the workbook's sheets."""
+    view, filters = open_view(options), Filter.of(options)
+    zones, public = zones_name(options), options.public
+    day, warnings = date_of_analysis(view, options.as_of)
     # Subtotals would be more sums to give a hidden count back.
-    groups = {} if public else _groups(view, as_list(category))
+    groups = {} if public else _groups(view, list(options.category))
     with busy("Counting"), repeatable():
         tabulated = tabulate(view, filters, day, view.counting_zones(zones), groups)
     tabulated = for_the_public(tabulated) if public else tabulated
@@ -78,14 +57,16 @@ def write_bulletin(
     else:
         try:
             with busy("Forecasting"), repeatable():
-                selection = Selection.of(view, Filter(category, where), day, zones)
-                section, layers["boxes"] = _hot_spots(Job.of(selection, options, day))
+                selection = Selection.of(view, filters, day, zones)
+                section, layers["boxes"] = _hot_spots(
+                    HotspotJob.of(selection, options.as_a(Modelling))
+                )
             tables["boxes"] = layers["boxes"].columns
         except TooLittleDataError as error:
             section = Section("Hot spots", [Text(f"There is no map. {error}")], new_page=True)
         sections.append(section)
-    if sheets:
-        pages = zone_sheets(view, category, where, day, sheet_zones, as_list(shifts), options)
+    if options.has_sheets:
+        pages = zone_sheets(view, day, options)
     if week.any():
         sections.append(Section("Day by hour, over 52 weeks", week_blocks(week), new_page=public))
     sections.append(Section("How to read this", _notes(tabulated, public=public)))
@@ -100,9 +81,12 @@ def write_bulletin(
         compact=True,
     )
     settings = {"as_of": day, "filters": filters.describe(), "zones": zones, "public": public}
-    settings |= {"box": box, "coverage": coverage, "boxes": boxes, "sheets": list(pages)}
-    run = run_record("bulletin", view, settings, seed, late_reports_measured_by=tabulated.basis)
-    return Result(page, run, tables, layers, pages, _workbook(tabulated, tables)).save(out)
+    settings |= {"box": options.box, "coverage": options.coverage, "boxes": options.boxes}
+    settings["sheets"] = list(pages)
+    run = run_record(
+        "bulletin", view, settings, options.seed, late_reports_measured_by=tabulated.basis
+    )
+    return Result(page, run, tables, layers, pages, _workbook(tabulated, tables)).save(options.out)
 
 
 def _groups(view: View, asked: list[str]) -> dict[str, list[str]]:
@@ -123,9 +107,8 @@ def _week(view: View, filters: Filter, day: date) -> Floats:
     return week_of(rows, "count")
 
 
-def _hot_spots(job: Job) -> tuple[Section, Layer]:
-    outlook, selection = look_ahead(job), job.selection
-    base = BaseMap.of(selection.view, job.area, selection.zones, job.incidents)
+def _hot_spots(job: HotspotJob) -> tuple[Section, Layer]:
+    outlook, base = tracked_forecast(job), job.base_map()
     section = outlook_section(base, outlook.forecast, outlook.table, outlook.fading.polygons())
     if warnings := outlook.warnings:
         section = replace(section, blocks=[*section.blocks, Text(" ".join(warnings), quiet=True)])

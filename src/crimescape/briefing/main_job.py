@@ -13,15 +13,17 @@ import numpy as np
 import polars as pl
 import shapely
 
-from crimescape import defaults, phrases
+from crimescape import phrases
+from crimescape.briefing.options import DemoOptions
 from crimescape.errors import InputError
 from crimescape.geo.area import polygon_of
 from crimescape.geo.projection import LON_LAT, project_shapes
 from crimescape.hotspots.forecast import forecast_hotspots
 from crimescape.importing.ingest import Imported, ingest
 from crimescape.importing.layers import add_boundary, read_polygons, store_zones
-from crimescape.options import PathLike
-from crimescape.places.placement import ANY_ANGLE, Points, place_boxes
+from crimescape.options import PathLike, takes
+from crimescape.places.kinds import Points
+from crimescape.places.placement import Squares
 from crimescape.reporting.result import Result, check_folder
 from crimescape.sources import simulated
 from crimescape.sources.shapes import Layer
@@ -101,11 +103,11 @@ def require_new(workspace: PathLike) -> None:
         )
 
 
-def demo(
-    *, workspace: PathLike | None = None, seed: int = defaults.SEED, out: PathLike | None = None
-) -> Result:
-    """The main job on a simulated city, checked against that city's true rates."""
-    with workspace_or_temporary(workspace) as folder:
+@takes(DemoOptions)
+def demo(options: DemoOptions) -> Result:
+    """The forecast is checked against that city's true rates."""
+    seed = options.seed
+    with workspace_or_temporary(options.workspace) as folder:
         city = simulated.simulate_city(date.today() - timedelta(date.today().weekday()), seed=seed)
         load_demo(folder, city)
         result = forecast_hotspots(
@@ -115,13 +117,8 @@ def demo(
     held = truth[
         polygon_of(project_shapes(layer.shapes, str(layer.crs), simulated.CRS), city.x, city.y) >= 0
     ].sum()
-    ideal, _ = place_boxes(
-        Points(city.x, city.y, truth),
-        side=defaults.BOX,
-        count=len(layer.shapes),
-        angles=ANY_ANGLE,
-        seed=seed,
-    )
+    kind = Squares(result.run["settings"]["box"])
+    ideal, _ = kind.place(Points(city.x, city.y, truth), len(layer.shapes), "any angle", seed)
     check = (
         f"In a simulation the true rates are known: these boxes hold {phrases.percent(held)} of "
         "the true risk, and boxes placed with that knowledge would hold "
@@ -133,6 +130,5 @@ def demo(
         warnings=["Simulated data: this city, its streets and its incidents are made up."],
         lead=[*result.page.lead, check],
     )
-    return replace(
-        result, page=page, run={**result.run, "command": "demo", "simulated": True}
-    ).save(out)
+    record = {**result.run, "command": "demo", "simulated": True}
+    return replace(result, page=page, run=record).save(options.out)

@@ -1,6 +1,5 @@
 """A printable page for each zone and shift."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -9,12 +8,13 @@ import polars as pl
 import shapely
 
 from crimescape import phrases
+from crimescape.briefing.options import BulletinOptions
 from crimescape.briefing.report import sheet
 from crimescape.compstat.report.table import area_name
-from crimescape.errors import InputError
 from crimescape.geo.area import StudyArea
-from crimescape.hotspots.job import BoxOptions, Job
-from crimescape.hotspots.outlook import look_ahead
+from crimescape.hotspots.job import HotspotJob
+from crimescape.hotspots.options import Modelling
+from crimescape.hotspots.outlook import tracked_forecast
 from crimescape.learning.pool import in_parallel
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Figure, Page
@@ -28,39 +28,24 @@ from crimescape.workspace.zones import PREFIX, UNKNOWN, in_order
 SHIFTS = ("06-14", "14-22", "22-06")
 BOXES_PER_SHEET = 3
 CATEGORIES = 8
-MOST_SHIFTS = 8
 
 
-def zone_sheets(
-    view: View,
-    category: str | Sequence[str],
-    where: str | Sequence[str],
-    as_of: date,
-    zones: str | None,
-    shifts: Sequence[str],
-    options: BoxOptions,
-) -> dict[str, Page]:
+def zone_sheets(view: View, as_of: date, options: BulletinOptions) -> dict[str, Page]:
     """A file of sheets for each shift. By default the zones are the smallest that there are."""
-    if len(shifts) > MOST_SHIFTS:
-        raise InputError(f"Give at most {MOST_SHIFTS} shifts.")
     layers = {
         name: stored_layer(view.store, PREFIX + name) for name in layer_names(view.store, PREFIX)
     }
     sizes = {name: len(layer.shapes) for name, layer in layers.items() if layer}
-    selection = Selection.of(
-        view,
-        Filter(category, where),
-        as_of,
-        zones or max(sizes, key=sizes.__getitem__, default=None),
-    )
+    zones = options.sheet_zones or max(sizes, key=sizes.__getitem__, default=None)
+    selection = Selection.of(view, Filter.of(options), as_of, zones)
     has_times = selection.rows.filter(pl.col("target") > 0)["timed"].to_numpy().mean() > 0.5
-    wanted: list[str | None] = [*(shifts or SHIFTS * bool(has_times))] or [None]
-    options = replace(options, boxes=None, per_zone=BOXES_PER_SHEET)
-    pages = in_parallel(
-        lambda hours: _page(Job.of(selection, replace(options, hours=hours), as_of)),
-        wanted,
-        "Drawing sheets",
-    )
+    wanted: list[str | None] = [*(options.shifts or SHIFTS * bool(has_times))] or [None]
+
+    def draw(hours: str | None) -> Page:
+        asked = options.as_a(Modelling, boxes=None, per_zone=BOXES_PER_SHEET, hours=hours)
+        return _page(HotspotJob.of(selection, asked))
+
+    pages = in_parallel(draw, wanted, "Drawing sheets")
     return {
         _file_name(Shift.parse(hours, None)): page
         for hours, page in zip(wanted, pages, strict=True)
@@ -71,8 +56,8 @@ def _file_name(shift: Shift) -> str:
     return "-".join(["sheets", *str(shift).replace(":", "").split()[::2]])
 
 
-def _page(job: Job) -> Page:
-    outlook, selection = look_ahead(job), job.selection
+def _page(job: HotspotJob) -> Page:
+    outlook, selection = tracked_forecast(job), job.selection
     period = phrases.period(outlook.forecast.start, outlook.forecast.end)
     age = (pl.lit(selection.as_of) - pl.col("time").cast(pl.Date)).dt.total_days()
     year = job.incidents.filter(pl.col("offence") > 0, age <= 364).with_columns(age=age)
@@ -87,15 +72,8 @@ def _page(job: Job) -> Page:
         figure = _map(job, name, polygons[own["index"].to_numpy()], rows)
         place = area_name(name)
         title = ", ".join(filter(None, [place[0].upper() + place[1:], str(job.task.shift), period]))
-        sections.append(
-            sheet(
-                title,
-                figure,
-                own,
-                _counts(rows, monthly=selection.coverage.monthly),
-                week,
-            )
-        )
+        counts = _counts(rows, monthly=selection.coverage.monthly)
+        sections.append(sheet(title, figure, own, counts, week))
     sections[:1] = [replace(first, new_page=False) for first in sections[:1]]
     return Page("Patrol sheets", job.title, period, [], sections, compact=True)
 
@@ -115,14 +93,14 @@ def _counts(rows: pl.DataFrame, *, monthly: bool) -> pl.DataFrame:
     return pl.concat([rows.select(category=pl.lit("All"), **sums), top])
 
 
-def _map(job: Job, name: str, polygons: np.ndarray, rows: pl.DataFrame) -> Figure | None:
+def _map(job: HotspotJob, name: str, polygons: np.ndarray, rows: pl.DataFrame) -> Figure | None:
     view, zones = job.selection.view, job.selection.zones
     if drawn := zones is not None and name in zones.labels:
         assert zones is not None
         shape = zones.shapes[zones.labels.index(name)]
     elif len(rows):
         shape = shapely.multipoints(rows["x", "y"].to_numpy()).convex_hull.buffer(
-            job.task.side / 2, 2
+            job.task.scale / 2, 2
         )
     else:
         return None

@@ -3,35 +3,38 @@
 import json
 from typing import Annotated, Any
 
-from typer import Context, Exit, Option, Typer
+from typer import Exit, Option, Typer
 
 import crimescape
 from crimescape import defaults
+from crimescape.briefing.options import DemoOptions
 from crimescape.cli import options as o
-from crimescape.cli.building import add_command
+from crimescape.cli.building import add_command, flags_of
 from crimescape.cli.printing import say, show
-from crimescape.hotspots.options import DensityOptions
+from crimescape.hotspots.options import (
+    BacktestOptions,
+    ChartStudyOptions,
+    DensityOptions,
+    ForecastOptions,
+)
 
 app = Typer()
 
 
 @app.command()
+@flags_of(DemoOptions)
 def demo(
-    out: o.Out = o.OUT,
-    workspace: o.OptionalWorkspace = None,
-    seed: o.Seed = defaults.SEED,
     live: Annotated[
         bool, Option("--serve", help="Replay the city on the dashboard instead.")
     ] = False,
-    port: o.Port = defaults.PORT,
+    port: Annotated[int, Option(help="The dashboard's port; 0 picks a free one.")] = 8000,
+    **options: Any,
 ) -> None:
-    """Run the main job on a simulated city."""
+    out = options.pop("out")
     if live:
-        crimescape.serve(
-            workspace=workspace, port=port, simulated=True, coverage=0.02, seed=seed, say=say
-        )
+        crimescape.serve(port=port, simulated=True, coverage=0.02, say=say, **options)
     else:
-        show(crimescape.demo(out=out, workspace=workspace, seed=seed), out)
+        show(crimescape.demo(out=out, **options), out)
 
 
 @app.command()
@@ -75,56 +78,7 @@ def run(
 
 group = Typer(invoke_without_command=True)
 app.add_typer(group, name="hotspots")
-
-
-@group.callback()
-@o.sharing(o.forecasting)
-def hotspots(
-    context: Context,
-    out: o.Out = o.OUT,
-    workspace: o.Workspace = o.WORKSPACE,
-    periods: o.Periods = defaults.CHECK_PERIODS,
-    priority: o.Priority = None,
-    **options: Any,
-) -> None:
-    """Forecast the boxes where incidents are most likely."""
-    if o.runs_alone(context):
-        show(crimescape.forecast_hotspots(**context.params), out)
-
-
-@group.command()
-def study(
-    context: Context,
-    out: o.Out = o.OUT,
-    workspace: o.Workspace = o.WORKSPACE,
-    category: o.Category = None,
-    where: o.Where = None,
-    as_of: o.AsOf = None,
-    history: o.History = None,
-    zones: o.Zones = None,
-    box: o.Box = defaults.BOX,
-    coverage: o.Coverage = defaults.COVERAGE,
-    covariates: o.Covariates = None,
-    seed: o.Seed = defaults.SEED,
-    cluster: o.Cluster = None,
-) -> None:
-    """Run the CHART paper's comparisons and ablation."""
-    show(crimescape.study_hotspots(**context.params), out)
-
-
-@app.command()
-@o.sharing(o.forecasting)
-def backtest(
-    out: o.Out = o.OUT,
-    workspace: o.Workspace = o.WORKSPACE,
-    periods: o.Periods = defaults.PERIODS,
-    cluster: o.Cluster = None,
-    **options: Any,
-) -> None:
-    """Score a model's past forecasts against plain counting."""
-    show(
-        crimescape.backtest_hotspots(out=out, workspace=workspace, periods=periods, **options), out
-    )
-
-
+add_command(group, None, ForecastOptions, "forecast_hotspots")
+add_command(group, "study", ChartStudyOptions, "study_hotspots", cluster=True)
+add_command(app, "backtest", BacktestOptions, "backtest_hotspots", cluster=True)
 add_command(app, "density", DensityOptions, "map_density")

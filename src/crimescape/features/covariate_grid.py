@@ -13,28 +13,28 @@ from crimescape.geo.raster import Grid, blur
 from crimescape.places.streets import Streets
 
 POIS, STREETS, STREET_VIEW = "points of interest", "streets", "street view"
-SPOTS_ALONG_A_BOX = 3
+SPOTS_PER_SCALE = 3
 REACHES = (60.0, 200.0, 600.0)  # metres
 _MOST_SPOTS = 700  # along a side
 
 
 @dataclass(frozen=True)
-class Ground:
-    """`spots` are the grid's cells in the study area. `sources` each give spots by features.
+class CovariateGrid:
+    """`spots` are the raster's cells in the study area. `sources` each give spots by features.
 
-    Features have the same meaning and scale in every town, so that a model can be lent.
+    Features have the same meaning and scale in every town, so that a model can be transferred.
     """
 
-    grid: Grid
+    raster: Grid
     spots: Ints
     x: Floats
     y: Floats
     sources: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
-    def over(cls, area: StudyArea, box: float) -> "Ground":
+    def over(cls, area: StudyArea, scale: float) -> "CovariateGrid":
         grid = Grid.covering(
-            area.shape.bounds, box / SPOTS_ALONG_A_BOX, margin=1000, most=_MOST_SPOTS
+            area.shape.bounds, scale / SPOTS_PER_SCALE, margin=1000, most=_MOST_SPOTS
         )
         x, y = (axis.ravel() for axis in np.meshgrid(*grid.centres(), indexing="ij"))
         spots = np.flatnonzero(area.contains(x, y))
@@ -42,7 +42,7 @@ class Ground:
 
     def around(self, x: Floats, y: Floats, weights: Floats, reaches: tuple[float, ...]) -> Floats:
         """Spots by (reach, column of `weights`): the total under a Gaussian of height one."""
-        grid = self.grid
+        grid = self.raster
         column, row = (x - grid.west) / grid.cell, (y - grid.south) / grid.cell
         on = (column >= 0) & (column < grid.shape[0]) & (row >= 0) & (row < grid.shape[1])
         rasters = np.array([grid.count(x[on], y[on], each) for each in weights[on].T], np.float32)
@@ -55,13 +55,13 @@ class Ground:
 
     def nearest(self, x: Floats, y: Floats) -> Ints:
         """The spot that each point of the study area lies on, or -1 at a ragged edge."""
-        number = np.full(self.grid.size, -1)
+        number = np.full(self.raster.size, -1)
         number[self.spots] = np.arange(len(self.spots))
-        return np.asarray(number[self.grid.index(x, y).clip(0, self.grid.size - 1)])
+        return np.asarray(number[self.raster.index(x, y).clip(0, self.raster.size - 1)])
 
     def described(
         self, pois: pl.DataFrame | None, streets: Streets | None, shares: pl.DataFrame | None
-    ) -> "Ground":
+    ) -> "CovariateGrid":
         """`shares` has `x`, `y` and a column for each class."""
         sources = {}
         if pois is not None and len(pois):
@@ -71,7 +71,7 @@ class Ground:
                 self.around(pois["x"].to_numpy(), pois["y"].to_numpy(), themes, REACHES)
             )
         if streets is not None:
-            x, y, kind, metres = street_points(streets, self.grid.cell)
+            x, y, kind, metres = street_points(streets, self.raster.cell)
             amounts = np.eye(len(STREET_KINDS), dtype=np.float32)[kind] * metres[:, None] / 100
             sources[STREETS] = np.log1p(self.around(x, y, amounts, REACHES[:2]))
         if shares is not None:

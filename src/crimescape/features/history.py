@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+from scipy.spatial import cKDTree
 
 from crimescape.arrays import Floats, Ints
 from crimescape.selection.shifts import Shift, Windows
 
-# Sites along a box, and the most of that size. Busy spots show up early and get the finest, and
+# Sites along one scale, and the most of that size. Busy spots show up early and get the finest, and
 # the cost stays bounded when millions of incidents all have different positions.
 SITE_SIZES = ((50, 250_000), (12, 100_000), (4, None))
 NEAR_SHIFT = 3  # hours either side
@@ -35,12 +37,12 @@ class Labels:
         return Labels(self.codes[rows], self.names)
 
 
-def _sites(incidents: pl.DataFrame, box: float) -> tuple[Ints, Ints]:
+def _sites(incidents: pl.DataFrame, scale: float) -> tuple[Ints, Ints]:
     """Each site's first row, and each row's site."""
     rows = incidents.select("x", "y").with_row_index()
     opener = np.empty(len(rows), np.int32)
     for along, most in SITE_SIZES:
-        column, line = ((pl.col(axis) * (along / box)).floor().cast(pl.Int64) for axis in "xy")
+        column, line = ((pl.col(axis) * (along / scale)).floor().cast(pl.Int64) for axis in "xy")
         keys = rows.select(key=column * 2**32 + line)["key"]
         head = keys if most is None else keys.head(4 * most)
         first = head.arg_unique().sort().head(most or len(head))
@@ -62,6 +64,7 @@ class History:
     later ones.
     """
 
+    time: NDArray[np.datetime64]
     day: Ints
     x: Floats
     y: Floats
@@ -80,10 +83,10 @@ class History:
 
     @classmethod
     def of(
-        cls, incidents: pl.DataFrame, *, kinds: list[str], box: float, shift: Shift
+        cls, incidents: pl.DataFrame, *, kinds: list[str], scale: float, shift: Shift
     ) -> "History":
         """From rows in time order, with times, `x`, `y`, `count`, `target`, `zone` and `kinds`."""
-        first, site = _sites(incidents, box)
+        first, site = _sites(incidents, scale)
         x, y = incidents["x"].to_numpy(), incidents["y"].to_numpy()
         weight, offence = (
             incidents[name].cast(pl.Float32).to_numpy() for name in ("count", "target")
@@ -91,6 +94,7 @@ class History:
         windows = Windows.of(incidents)
         in_shift = shift.share_of(windows)
         return cls(
+            time=incidents["time"].to_numpy(),
             day=incidents["time"].cast(pl.Date).to_physical().to_numpy(),
             x=x,
             y=y,
@@ -145,12 +149,18 @@ class History:
     def _targets(self) -> "History":
         return self._take(np.flatnonzero(self.target > 0))
 
+    def zone_near(self, x: Floats, y: Floats) -> Ints:
+        """The zone code of the site nearest to each point."""
+        sites = cKDTree(np.column_stack([self.site_x, self.site_y]))
+        return np.asarray(self.site_zone.codes[sites.query(np.column_stack([x, y]))[1]])
+
     def in_parts(self, rows: int) -> Iterator["History"]:
         return (self._take(slice(start, start + rows)) for start in range(0, len(self), rows))
 
     def _take(self, rows: slice | Ints) -> "History":
         return replace(
             self,
+            time=self.time[rows],
             day=self.day[rows],
             x=self.x[rows],
             y=self.y[rows],

@@ -17,7 +17,7 @@ FOREVER = np.inf
 LONG = 728.0  # half-lives are in days
 OWN_HALF_LIVES = (FOREVER, LONG, 182.0, 56.0, 14.0)
 GROUPS_PER_KIND = 10
-# (what is spread, the half-life of the target counts that it is scaled to, the reach in boxes)
+# (what is spread, the half-life of the target counts that it is scaled to, the reach in scales)
 _LOCAL = (
     ("activity", LONG, 1.0),
     ("places", LONG, 1.0),
@@ -30,22 +30,23 @@ _ROWS_AT_ONCE = 250_000
 _MOST_CELLS = 400  # along a side of the raster that surroundings are measured on
 
 RECORD, RECENT, OTHERS, SURROUNDINGS = "record", "recent", "others", "surroundings"
+SETTING = "setting"  # the family of what the map says
 
 
 @dataclass(frozen=True)
-class Places:
-    """Where signals are wanted: each site's place, and the places' positions."""
+class SiteGroups:
+    """Where signals are wanted: each site's group, and the groups' positions."""
 
     of_site: Ints
     x: Floats
     y: Floats
 
     @classmethod
-    def sites(cls, history: History) -> "Places":
+    def sites(cls, history: History) -> "SiteGroups":
         return cls(np.arange(len(history.site_x)), history.site_x, history.site_y)
 
     @classmethod
-    def cells(cls, history: History, side: float) -> "Places":
+    def cells(cls, history: History, side: float) -> "SiteGroups":
         column, row = history.site_x // side, history.site_y // side
         key = (column - column.min()) * (np.ptp(row) + 1) + row - row.min()
         _, first, of_site = np.unique(key, return_index=True, return_inverse=True)
@@ -67,13 +68,13 @@ class Totals:
 class Signals:
     """`groups` lists, for each kind of grouping, the codes that get a signal of their own."""
 
-    box: float
+    scale: float
     groups: dict[str, Ints]
     names: list[str]
     families: list[str]
 
     @classmethod
-    def choose(cls, past: History, box: float) -> "Signals":
+    def choose(cls, past: History, scale: float) -> "Signals":
         named = [
             (f"own record, half-life {days:g} days" if days < FOREVER else "own record, all of it",
              RECORD if days > 100 else RECENT)
@@ -89,33 +90,38 @@ class Signals:
                 named += [(f"{kind}: {labels.names[code] or 'none'}", OTHERS) for code in commonest]
                 named.append((f"{kind}: the rest", OTHERS))
         named += [
-            (f"{base} scaled to {days:g}-day counts within {reach * box:g} m", SURROUNDINGS)
+            (f"{base} scaled to {days:g}-day counts within {reach * scale:g} m", SURROUNDINGS)
             for base, days, reach in _LOCAL
         ]
-        return cls(box, groups, [name for name, _ in named], [family for _, family in named])
+        return cls(scale, groups, [name for name, _ in named], [family for _, family in named])
 
     def at(
-        self, history: History, places: Places, origins: Sequence[int], since: Totals | None = None
+        self,
+        history: History,
+        places: SiteGroups,
+        origins: Sequence[int],
+        since: Totals | None = None,
     ) -> Iterator[Floats]:
         """For each day in rising order, signals by places, from the incidents before that day.
 
         Each signal sums to one over the places, unless it is zero throughout. `since` saves
         counting the older incidents again.
         """
-        totals, surroundings = since, _Surroundings(places, self.box)
+        totals, surroundings = since, _Surroundings(places, self.scale)
         for origin in origins:
             totals = self.totals(history, places, origin, totals)
             own = dict(zip(OWN_HALF_LIVES, totals.own, strict=True))
             bases = {"activity": totals.others[-1], "places": totals.places, "own": own[LONG]}
             local = [
-                surroundings.scale(bases[base], own[days], reach) for base, days, reach in _LOCAL
+                surroundings.share_out(bases[base], own[days], reach)
+                for base, days, reach in _LOCAL
             ]
             signals = np.vstack([totals.own, totals.others[:-1], *local])
             signals /= signals.sum(axis=1, keepdims=True).clip(min=1e-30)
             yield signals
 
     def totals(
-        self, history: History, places: Places, origin: int, since: Totals | None = None
+        self, history: History, places: SiteGroups, origin: int, since: Totals | None = None
     ) -> Totals:
         count, streams = len(places.x), sum(len(codes) + 1 for codes in self.groups.values()) + 1
         own, others = (
@@ -168,16 +174,16 @@ def _fading(age: Ints, half_life: float) -> Floats:
 
 
 class _Surroundings:
-    def __init__(self, places: Places, box: float) -> None:
-        self.grid = Grid.covering(bounds_of(places.x, places.y), box, most=_MOST_CELLS)
+    def __init__(self, places: SiteGroups, scale: float) -> None:
+        self.grid = Grid.covering(bounds_of(places.x, places.y), scale, most=_MOST_CELLS)
         self.cell = self.grid.index(places.x, places.y)
-        self.box = box
+        self.scale = scale
 
-    def scale(self, base: Floats, target: Floats, reach: float) -> Floats:
+    def share_out(self, base: Floats, target: Floats, reach: float) -> Floats:
         """Share out the target's counts nearby in proportion to `base`."""
         rasters = [np.bincount(self.cell, layer, self.grid.size) for layer in (base, target)]
         layers = np.array(rasters, np.float32).reshape(2, *self.grid.shape)
-        below, above = blur(layers, reach * self.box / self.grid.cell).reshape(2, -1)
+        below, above = blur(layers, reach * self.scale / self.grid.cell).reshape(2, -1)
         # Damps the ratio where there is little to go on.
         floor = 0.015 * (below @ layers[0].ravel()) / max(layers[0].sum(), 1e-30)
         return np.asarray(base * (above / (below + floor + 1e-30))[self.cell], np.float32)

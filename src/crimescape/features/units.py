@@ -7,7 +7,7 @@ import numpy as np
 
 from crimescape.arrays import Floats, Ints
 from crimescape.features.history import History
-from crimescape.features.signals import Places, Signals
+from crimescape.features.signals import Signals, SiteGroups
 from crimescape.geo.raster import Grid, blur, bounds_of
 from crimescape.selection.shifts import DAY_NAMES
 
@@ -44,9 +44,9 @@ class Units:
     covariates: dict[str, Floats]
 
     @classmethod
-    def choose(cls, past: History, box: float, covariates: dict[str, Floats]) -> "Units":
+    def choose(cls, past: History, scale: float, covariates: dict[str, Floats]) -> "Units":
         has_clock = np.isfinite(past.targets().hour).mean() > 0.5
-        return cls(Signals.choose(past, box), len(BANDS) if has_clock else 1, covariates)
+        return cls(Signals.choose(past, scale), len(BANDS) if has_clock else 1, covariates)
 
     @property
     def _type_rows(self) -> list[int]:
@@ -83,12 +83,12 @@ class Units:
         return np.nan_to_num(history.hour * self.bands // 24, nan=-1).astype(int)
 
     def snapshots(
-        self, history: History, cells: Places, origins: Sequence[int]
+        self, history: History, cells: SiteGroups, origins: Sequence[int]
     ) -> Iterator[Snapshot]:
         count, targets = len(cells.x), history.targets()
         first_site = np.unique(cells.of_site, return_index=True)[1]
         zone = history.site_zone.codes[first_site]
-        grid = Grid.covering(bounds_of(cells.x, cells.y), self.signals.box, most=600)
+        grid = Grid.covering(bounds_of(cells.x, cells.y), self.signals.scale, most=600)
         pixel = grid.index(cells.x, cells.y)
         in_bands, previous = np.zeros((2, count, self.bands + 1)), None
         for origin, signals in zip(origins, self.signals.at(history, cells, origins), strict=True):
@@ -104,9 +104,9 @@ class Units:
             rasters = np.array(
                 [np.bincount(pixel, each, grid.size) for each in (moving[-1], fading)], np.float32
             )
-            densities = blur(rasters.reshape(2, *grid.shape), self.signals.box / grid.cell).reshape(
-                2, -1
-            )[:, pixel]
+            densities = blur(
+                rasters.reshape(2, *grid.shape), self.signals.scale / grid.cell
+            ).reshape(2, -1)[:, pixel]
             own = [
                 *densities,
                 *moving,

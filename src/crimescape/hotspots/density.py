@@ -25,12 +25,7 @@ from crimescape.workspace.spans import Span
 @takes(DensityOptions)
 def map_density(options: DensityOptions) -> Result:
     """A Gaussian kernel density of the incidents before `as_of`. Table and layer: `contours`."""
-    history, bandwidth, weight, seed = (
-        options.history,
-        options.bandwidth,
-        options.weight,
-        options.seed,
-    )
+    history, bandwidth, weight = options.history, options.bandwidth, options.weight
     selection = Selection.asked_for(options, weight=weight, current=bool(history))
     view = selection.view
     area = selection.study_area(selection.as_of)
@@ -46,7 +41,7 @@ def map_density(options: DensityOptions) -> Result:
         mass = mass * _weights(rows["weight"], weight)
         x, y, mass = x[mass > 0], y[mass > 0], mass[mass > 0]
     with busy("Estimating the density"):
-        metres = choose_bandwidth(bandwidth, x, y, weight=mass, seed=seed)
+        metres = choose_bandwidth(bandwidth, x, y, weight=mass, seed=options.seed)
         outlines = contours(kernel_density(x, y, bandwidth=metres, weight=mass))
     table = pl.DataFrame(
         {
@@ -88,7 +83,7 @@ def map_density(options: DensityOptions) -> Result:
         "bandwidth": bandwidth,
         "weight": weight,
     }
-    run = run_record("density", view, settings, seed, fitted={"bandwidth (m)": metres})
+    run = run_record("density", view, settings, options.seed, fitted={"bandwidth (m)": metres})
     layer = Layer(table, np.array([each.shape for each in outlines]), view.crs)
     return Result(page, run, {"contours": table}, {"contours": layer}).save(options.out)
 

@@ -8,12 +8,13 @@ import polars as pl
 from scipy.special import pdtrc
 
 from crimescape.arrays import Floats
-from crimescape.features.signals import OTHERS, RECENT, SURROUNDINGS
+from crimescape.features.signals import OTHERS, RECENT, SETTING, SURROUNDINGS
+from crimescape.geo.projection import LON_LAT, project
 from crimescape.hotspots.forecaster import Forecast
-from crimescape.hotspots.models.auto.fusion import SETTING
-from crimescape.places.boxes import Boxes
+from crimescape.places.kinds import Places
 from crimescape.selection.shifts import Windows
 from crimescape.workspace.coverage import Dates
+from crimescape.workspace.view import View
 from crimescape.workspace.zones import UNKNOWN
 
 FEWEST_ON_A_STREET = 3  # a name that fewer incidents share could point at one of them
@@ -120,7 +121,20 @@ def _reason(
     return f"{'Long record' if ever > 2 * year else 'Steady record'}: {record}."
 
 
-def priorities(expected: pl.Series, thresholds: tuple[float, float] | None) -> pl.Series:
+def with_positions(
+    table: pl.DataFrame, boxes: Places, view: View, priority: tuple[float, float] | None
+) -> pl.DataFrame:
+    """Add what needs no incidents: the mapped streets' names, the priority and the centre."""
+    if view.streets is not None:
+        mapped = view.streets.names_in(boxes.polygons(), STREETS_NAMED)
+        table = table.with_columns(streets=mapped.fill_null(table["streets"]))
+    lon, lat = project(boxes.x, boxes.y, view.crs, LON_LAT)
+    return table.with_columns(
+        _priorities(table["expected"], priority), lon=lon.round(6), lat=lat.round(6)
+    )
+
+
+def _priorities(expected: pl.Series, thresholds: tuple[float, float] | None) -> pl.Series:
     """Low below the first threshold, and high from the second; by default, thirds of the boxes."""
     cuts = np.quantile(expected.to_numpy(), [1 / 3, 2 / 3]) if thresholds is None else thresholds
     return pl.Series("priority", PRIORITIES).gather(
@@ -128,7 +142,7 @@ def priorities(expected: pl.Series, thresholds: tuple[float, float] | None) -> p
     )
 
 
-def box_profiles(boxes: Boxes, incidents: pl.DataFrame) -> Floats:
+def box_profiles(boxes: Places, incidents: pl.DataFrame) -> Floats:
     """Boxes by weekday by hour: when the offence has happened in each, at any hour."""
     own = incidents.filter(pl.col("offence") > 0)
     box = boxes.locate(own["x"].to_numpy(), own["y"].to_numpy())

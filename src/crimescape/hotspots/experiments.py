@@ -14,12 +14,12 @@ from sklearn.metrics import silhouette_score
 from crimescape.arrays import Bools, Floats, Ints
 from crimescape.errors import TooLittleDataError
 from crimescape.features.units import ENGINEERED, HISTORY, KDE, RAW, STKDE, Units
-from crimescape.hotspots.baselines import YEAR, Counts, Density
-from crimescape.hotspots.forecaster import choose_boxes
-from crimescape.hotspots.models.auto.mixture import fit_auto, training_origins
+from crimescape.hotspots.baselines import YEAR, Density, PastCounts
+from crimescape.hotspots.forecaster import choose_places
+from crimescape.hotspots.models.auto.mixture import fit_sites
 from crimescape.hotspots.models.chart import forest as chart
 from crimescape.hotspots.models.chart.unit_sample import UnitSample, sample_units
-from crimescape.hotspots.task import Fitted, Past, Task
+from crimescape.hotspots.task import FittedModel, Past, Task, training_origins
 from crimescape.learning.balancing import adasyn
 from crimescape.learning.classifiers import LEARNERS, Learner, fit, fit_svm
 from crimescape.learning.confusion import best_f1_threshold, classification_scores
@@ -27,7 +27,7 @@ from crimescape.learning.importance import Scorer
 from crimescape.learning.mixture import fit_mixture
 from crimescape.learning.pool import in_parallel
 from crimescape.learning.splits import Fold, random_split, time_split
-from crimescape.places.boxes import Boxes
+from crimescape.places.kinds import Places
 
 POSITIVES, NEGATIVES = 12_000, 140_000
 TRAIN_SHARE = 0.7
@@ -126,7 +126,7 @@ def compare_methods(past: Past, task: Task, top_share: float) -> pl.DataFrame:
     )
     if len(origins) < 4:
         raise too_few
-    units = Units.choose(past.history, task.side, task.covariates)
+    units = Units.choose(past.history, task.scale, task.covariates)
     sample = sample_units(
         units, past, origins, days, positives=POSITIVES, negatives=NEGATIVES, seed=task.seed
     )
@@ -168,17 +168,17 @@ def compare_methods(past: Past, task: Task, top_share: float) -> pl.DataFrame:
 
 def compare_clusters(past: Past, task: Task) -> tuple[pl.DataFrame, dict[str, float]]:
     """How the coming hot spots of CHART, `auto` and KDE cluster; and CHART's top features."""
-    counts, model = Counts(None, None), chart.fit_chart(past, task)
-    usual, _ = choose_boxes(counts, counts.predict(past), past, task)
-    rivals: dict[str, Fitted] = {
+    counts, model = PastCounts(alignment="grid"), chart.fit_chart(past, task)
+    usual = choose_places(counts, past, task)
+    rivals: dict[str, FittedModel] = {
         "CHART": model,
-        "auto": fit_auto(past, task),
-        "Last year's KDE": Density(task, task.side, None),
-        "Last year's counts": Counts(YEAR, None),
+        "auto": fit_sites(past, task),
+        "Last year's KDE": Density(task, task.scale, alignment="grid"),
+        "Last year's counts": PastCounts(YEAR, "grid"),
     }
     rows = []
     for name, each in rivals.items():
-        boxes, _ = choose_boxes(each, each.predict(past), past, task)
+        boxes = choose_places(each, past, task)
         clusters, silhouette = cluster_boxes(boxes)
         match = float(np.mean(usual.locate(boxes.x, boxes.y) >= 0))
         rows.append(
@@ -193,7 +193,7 @@ def compare_clusters(past: Past, task: Task) -> tuple[pl.DataFrame, dict[str, fl
     return pl.DataFrame(rows).fill_nan(None), model.describe()
 
 
-def cluster_boxes(boxes: Boxes) -> tuple[int, float]:
+def cluster_boxes(boxes: Places) -> tuple[int, float]:
     """The number and silhouette of the clusters: boxes with less than a box between them."""
     centres = np.column_stack([boxes.x, boxes.y])
     count, cluster = connected_components(

@@ -1,6 +1,5 @@
 """From any model's intensity to boxes with calibrated expected counts."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -8,33 +7,16 @@ import numpy as np
 
 from crimescape.arrays import Floats, Ints
 from crimescape.errors import TooLittleDataError
-from crimescape.hotspots.baselines import fit_counts, fit_kde, fit_stkde
 from crimescape.hotspots.level import expected_total
-from crimescape.hotspots.models.auto.fusion import fit_fused
-from crimescape.hotspots.rotation import Rest
-from crimescape.hotspots.task import Fitted, Intensity, Past, Task
-from crimescape.places.boxes import Boxes
-from crimescape.places.placement import fill_grid, place_boxes
+from crimescape.hotspots.rotation import RotationMask
+from crimescape.hotspots.task import FittedModel, HotspotModel, Intensity, Past, Task
+from crimescape.places.kinds import Alignment, Places
 from crimescape.workspace.coverage import day_date, day_number
 from crimescape.workspace.zones import UNKNOWN
 
-
-def _fit_chart(past: Past, task: Task) -> Fitted:
-    from crimescape.hotspots.models.chart.forest import fit_chart  # scikit-learn is slow to import
-
-    return fit_chart(past, task)
-
-
-MODELS: dict[str, Callable[[Past, Task], Fitted]] = {
-    "auto": fit_fused,
-    "counts": fit_counts,
-    "kde": fit_kde,
-    "stkde": fit_stkde,
-    "chart": _fit_chart,
-}
 FEWEST_INCIDENTS = 10
-REHEARSALS = 3
-_PRIOR_HITS = 4.0
+CALIBRATION_ORIGINS = 3  # earlier days at which a model's places are checked against what happened
+PRIOR_HITS = 4.0  # incidents' worth of belief that its shares need no correction
 
 
 @dataclass(frozen=True)
@@ -43,7 +25,7 @@ class Forecast:
 
     start: date
     end: date
-    boxes: Boxes
+    boxes: Places
     expected: Floats
     probability: Floats
     expected_everywhere: float
@@ -53,25 +35,23 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Forecaster:
-    """`scale` corrects the shares in chosen boxes; `dispersion` is variance beyond Poisson."""
+    """`correction` scales the shares in chosen boxes; `dispersion` is variance beyond Poisson."""
 
-    model: Fitted
+    model: FittedModel
     task: Task
-    scale: float
+    correction: float
     dispersion: float
 
     def forecast(self, past: Past, *, explain: bool = False) -> Forecast:
         start = day_date(past.origin)
         end = self.task.horizon.after(start)
         intensity = self.model.predict(past)
-        boxes, zone = choose_boxes(self.model, intensity, past, self.task)
-        share = intensity.share_in(boxes) * self.scale
+        boxes, zone = _place(intensity, self.model.alignment, past, self.task)
+        share = intensity.share_in(boxes) * self.correction
         share /= max(share.sum(), 1)
         order = np.argsort(-share, kind="stable")
-        boxes, total = (
-            boxes.take(order),
-            expected_total(past, day_number(end) - past.origin, self.task.shift),
-        )
+        boxes = boxes.take(order)
+        total = expected_total(past, day_number(end) - past.origin, self.task.shift)
         expected = share[order] * total
         none = chance_of_none(expected, self.dispersion)
         x, y = intensity.points.x, intensity.points.y
@@ -86,7 +66,13 @@ def chance_of_none(expected: Floats, dispersion: float | Floats) -> Floats:
     return np.asarray((1 + dispersion * expected) ** (-1 / dispersion))
 
 
-def choose_boxes(model: Fitted, intensity: Intensity, past: Past, task: Task) -> tuple[Boxes, Ints]:
+def choose_places(model: FittedModel, past: Past, task: Task) -> Places:
+    return _place(model.predict(past), model.alignment, past, task)[0]
+
+
+def _place(
+    intensity: Intensity, alignment: Alignment, past: Past, task: Task
+) -> tuple[Places, Ints]:
     points = intensity.points
     if not task.per_zone:
         points = replace(points, group=None)
@@ -94,36 +80,27 @@ def choose_boxes(model: Fitted, intensity: Intensity, past: Past, task: Task) ->
         points = points.take(points.group != past.history.site_zone.names.index(UNKNOWN))
     allowed = None
     if task.rotate:
-        rest = Rest.during(day_date(past.origin), task.horizon, task.side, task.rotate)
-        points, allowed = points.take(~rest.holds(points.x, points.y)), rest.spares
-    if model.angles is None:
-        return fill_grid(points, side=task.side, count=task.boxes, seed=task.seed)
-    return place_boxes(
-        points,
-        side=task.side,
-        count=task.boxes,
-        angles=model.angles,
-        seed=task.seed,
-        allowed=allowed,
-    )
+        mask = RotationMask.during(day_date(past.origin), task.horizon, task.scale, task.rotate)
+        points, allowed = points.take(~mask.holds(points.x, points.y)), mask.spares
+    return task.kind.place(points, task.budget, alignment, task.seed, allowed)
 
 
 def has_enough(past: Past) -> bool:
     return bool(np.count_nonzero(past.history.target) >= FEWEST_INCIDENTS)
 
 
-def fit_forecaster(name: str, past: Past, task: Task) -> Forecaster:
+def fit_forecaster(model: HotspotModel, past: Past, task: Task) -> Forecaster:
     if not has_enough(past):
         raise TooLittleDataError(
             f"Too little data: {np.count_nonzero(past.history.target)} such incidents with a "
             f"position in the study area before {day_date(past.origin)}, and a forecast needs "
             f"{FEWEST_INCIDENTS}. Widen --category, --where or --history, or move --as-of later."
         )
-    model = MODELS[name](past, task)
-    return Forecaster(model, task, *_rehearse(model, past, replace(task, rotate=None)))
+    fitted = model.fit(past, task)
+    return Forecaster(fitted, task, *_calibrate(fitted, past, replace(task, rotate=None)))
 
 
-def _rehearse(model: Fitted, past: Past, task: Task) -> tuple[float, float]:
+def _calibrate(model: FittedModel, past: Past, task: Task) -> tuple[float, float]:
     """Choose boxes at earlier dates and see what they caught.
 
     Boxes are picked where the past was luckiest, so their shares run high until corrected.
@@ -135,30 +112,27 @@ def _rehearse(model: Fitted, past: Past, task: Task) -> tuple[float, float]:
         else task.horizon.days
     )
     # Long enough to see a few hundred incidents, and all within the last third of them.
-    sample = min(max(len(targets) // (3 * REHEARSALS), 1), 600)
+    sample = min(max(len(targets) // (3 * CALIBRATION_ORIGINS), 1), 600)
     caught, promised = [np.empty(0)], [np.empty(0)]
     end = past.origin
-    for _ in range(REHEARSALS):
+    for _ in range(CALIBRATION_ORIGINS):
         seen = targets.between(None, end)
         periods = -(-(end - int(seen.day[-min(sample, len(seen))])) // step)
         earlier = past.earlier(end - periods * step)
         if not has_enough(earlier):
             break
         intensity = model.predict(earlier)
-        boxes, _ = choose_boxes(model, intensity, earlier, task)
+        boxes, _ = _place(intensity, model.alignment, earlier, task)
         outcome = targets.happened(earlier.origin, end)
-        period, box = (
-            (outcome.shift_day - earlier.origin) // step,
-            boxes.locate(outcome.x, outcome.y),
-        )
+        period = (outcome.shift_day - earlier.origin) // step
         counts = np.zeros((periods, len(boxes) + 1))
-        np.add.at(counts, (period, box), outcome.target)
+        np.add.at(counts, (period, boxes.locate(outcome.x, outcome.y)), outcome.target)
         caught.append(counts[:, :-1].ravel())
         promised.append(np.outer(counts.sum(axis=1), intensity.share_in(boxes)).ravel())
         end = earlier.origin
     actual, expected = np.concatenate(caught), np.concatenate(promised)
-    scale = (actual.sum() + _PRIOR_HITS) / (expected.sum() + _PRIOR_HITS)
-    return float(scale), _dispersion(actual, expected * scale)
+    correction = (actual.sum() + PRIOR_HITS) / (expected.sum() + PRIOR_HITS)
+    return float(correction), _dispersion(actual, expected * correction)
 
 
 def _dispersion(actual: Floats, expected: Floats) -> float:

@@ -1,23 +1,27 @@
 """From a user's hot-spot options to the records and the task that the models work on."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Any
+from functools import cached_property
+from importlib import import_module
+from typing import Any, cast
 
 import polars as pl
 
-from crimescape import defaults
-from crimescape.checks import one_of, require_between
 from crimescape.errors import InputError, TooLittleDataError, listing
-from crimescape.features.covariate_grid import Ground
+from crimescape.features.covariate_grid import CovariateGrid
 from crimescape.features.history import History
 from crimescape.geo.area import StudyArea
 from crimescape.geo.projection import LON_LAT, project
 from crimescape.hotspots.covariates import read_covariates
-from crimescape.hotspots.forecaster import MODELS
-from crimescape.hotspots.task import Records, Task
-from crimescape.options import PathLike
+from crimescape.hotspots.models import NAMES
+from crimescape.hotspots.options import MODEL_OPTIONS, MOST_BOXES, Modelling
+from crimescape.hotspots.own_model import adapted
+from crimescape.hotspots.rolling_origin import testable_starts
+from crimescape.hotspots.task import HotspotModel, Past, Records, Task
+from crimescape.options import Frame, as_list
+from crimescape.places.placement import Squares
+from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Bullets, Section
 from crimescape.selection.incidents import Selection
 from crimescape.selection.shifts import Shift, masked_categories, without_masked_times
@@ -27,103 +31,81 @@ from crimescape.workspace.surroundings import stored_pois
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import UNKNOWN
 
-BOX_LIMITS = (20, 5000)  # metres
-MOST_BOXES = 5000
-MOST_PERIODS = 1000
 LONGEST_HORIZON = 93  # days
 KINDS = ["category", "location_type"]
 
 
-@dataclass(frozen=True)
-class BoxOptions:
-    model: str = defaults.MODEL
-    horizon: str | None = None
-    box: float = defaults.BOX
-    coverage: float = defaults.COVERAGE
-    boxes: int | None = None
-    per_zone: int | None = None
-    history: str | None = None
-    hours: str | None = None
-    weekdays: str | None = None
-    bandwidth: float | str | None = None
-    covariates: Any = None
-    periods: int = defaults.CHECK_PERIODS
-    seed: int = defaults.SEED
-    rotate: int | None = None
-    history_only: bool = False
-    train_on: PathLike | Sequence[PathLike] = ()
-    train_category: str | Sequence[str] = ()
+def model_of(options: Modelling) -> HotspotModel:
+    model = _built_in(options.model) if isinstance(options.model, str) else adapted(options.model)
+    for option in MODEL_OPTIONS:
+        if as_list(getattr(options, option)) and option not in model.options:
+            users = [f"--model {name}" for name in NAMES if option in _built_in(name).options]
+            raise InputError(f"--{option.replace('_', '-')} applies to {' and '.join(users)} only.")
+    return model
 
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> "BoxOptions":
-        """From a function's own arguments, of which some are these."""
-        return cls(**{each.name: arguments[each.name] for each in fields(cls)})
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "model", one_of("--model", self.model, MODELS))
-        require_between("--rotate", self.rotate, 1, 52)
-        if self.boxes is not None and self.per_zone is not None:
-            raise InputError("Give --boxes or --per-zone, not both.")
-        if self.bandwidth is not None and self.model not in {"kde", "stkde"}:
-            raise InputError("--bandwidth applies to --model kde and --model stkde only.")
-        if self.covariates is not None and self.model != "chart":
-            raise InputError("--covariates applies to --model chart only.")
-        if self.train_on and (self.model != "auto" or self.history_only):
-            raise InputError("--train-on applies to --model auto only, without --history-only.")
-        require_between("--box", self.box, *BOX_LIMITS)
-        require_between("--coverage", self.coverage, 0.000001, 0.5)
-        require_between("--boxes", self.boxes, 1, MOST_BOXES)
-        require_between("--per-zone", self.per_zone, 1, MOST_BOXES)
-        require_between("--periods", self.periods, 0, MOST_PERIODS)
-        require_between("--seed", self.seed, 0, 2**32 - 1)
+def _built_in(name: str) -> HotspotModel:
+    return cast(HotspotModel, import_module(f"crimescape.hotspots.models.{name}").MODEL)
 
-    def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "seed"}
 
-    def horizon_for(self, resolution: str = "day") -> Span:
-        monthly = resolution == "month"
-        horizon = Span.parse(self.horizon or ("1m" if monthly else "7d"), "--horizon")
-        if horizon.days > LONGEST_HORIZON:
-            raise InputError(f"--horizon {horizon} is too long. It can be from 1d to 3m.")
-        if monthly and not horizon.months:
-            raise InputError(
-                f"The records have months only, which cannot give a {horizon} forecast. "
-                "Give --horizon 1m, 2m or 3m."
-            )
-        if resolution == "week" and (horizon.months or horizon.days % 7):
-            raise InputError(
-                f"The records have weeks only, which cannot give a {horizon} forecast. Give "
-                "--horizon in whole weeks."
-            )
-        return horizon
+def settings_of(options: Modelling, model: HotspotModel) -> dict[str, Any]:
+    """For `run.json`, which has the seed elsewhere."""
+    settings = {name: each for name, each in options.keywords(Modelling).items() if name != "seed"}
+    towns = [
+        "a data frame" if isinstance(each, Frame) else each for each in as_list(options.train_on)
+    ]
+    return settings | {"model": model.name, "train_on": towns}
+
+
+def horizon_of(text: str | None, resolution: str = "day") -> Span:
+    monthly = resolution == "month"
+    horizon = Span.parse(text or ("1m" if monthly else "7d"), "--horizon")
+    if horizon.days > LONGEST_HORIZON:
+        raise InputError(f"--horizon {horizon} is too long. It can be from 1d to 3m.")
+    if monthly and not horizon.months:
+        raise InputError(
+            f"The records have months only, which cannot give a {horizon} forecast. "
+            "Give --horizon 1m, 2m or 3m."
+        )
+    if resolution == "week" and (horizon.months or horizon.days % 7):
+        raise InputError(
+            f"The records have weeks only, which cannot give a {horizon} forecast. Give "
+            "--horizon in whole weeks."
+        )
+    return horizon
 
 
 @dataclass(frozen=True)
-class Job:
+class HotspotJob:
     selection: Selection
-    options: BoxOptions
-    area: StudyArea
+    options: Modelling
+    model: HotspotModel
     incidents: pl.DataFrame
     records: Records
     task: Task
 
     @classmethod
-    def of(cls, selection: Selection, options: BoxOptions, area_before: date) -> "Job":
+    def of(
+        cls, selection: Selection, options: Modelling, area_before: date | None = None
+    ) -> "HotspotJob":
         """Only incidents before `area_before` decide a derived study area, or what is masked."""
-        horizon = options.horizon_for(selection.coverage.resolution)
+        model, area_before = model_of(options), area_before or selection.as_of
+        horizon = horizon_of(options.horizon, selection.coverage.resolution)
         area = selection.study_area(area_before)
         incidents = selection.inside(area)
         masked = masked_categories(incidents.filter(pl.col("time") < area_before))
         incidents = without_masked_times(incidents, masked)
         shift = _shift(options, selection, incidents)
-        history = History.of(incidents, kinds=KINDS, box=options.box, shift=shift)
+        history = History.of(incidents, kinds=KINDS, scale=options.box, shift=shift)
         incidents = incidents.with_columns(offence="target", target=pl.Series(history.target))
         task = Task(
-            side=options.box,
-            boxes=_per_zone(options.per_zone, incidents)
+            area=area,
+            kind=Squares(options.box),
+            budget=_per_zone(options.per_zone, incidents)
             if options.per_zone
             else box_count(options, area),
-            ground=ground_of(selection.view, area, options) if options.model == "auto" else None,
+            scale=options.box,
+            grid=covariate_grid(selection.view, area, options) if model.needs_map else None,
             horizon=horizon,
             per_zone=options.per_zone is not None,
             history=Span.parse(options.history, "--history") if options.history else None,
@@ -139,18 +121,26 @@ class Job:
         if shift.has_hours:
             usable = usable.without(~selection.coverage.dates_with(hours=True).on(usable.days))
         records = Records(history, selection.coverage, usable)
-        return cls(selection, options, area, incidents, records, task)
+        return cls(selection, options, model, incidents, records, task)
 
-    @property
-    def box_share(self) -> float:
-        return self.task.side**2 / self.area.square_metres
+    @cached_property
+    def past(self) -> Past:
+        return self.records.before(self.selection.as_of, self.task.history)
+
+    def testable_starts(self) -> list[date]:
+        return testable_starts(self.records, self.task, self.selection.as_of, self.options.periods)
+
+    def base_map(self) -> BaseMap:
+        return BaseMap.of(self.selection.view, self.task.area, self.selection.zones, self.incidents)
 
     @property
     def title(self) -> str:
         return ", ".join(filter(None, [self.selection.title, str(self.task.shift)]))
 
     def data_section(self) -> Section:
-        notes = self.selection.data_notes(self.area, self.incidents.with_columns(target="offence"))
+        notes = self.selection.data_notes(
+            self.task.area, self.incidents.with_columns(target="offence")
+        )
         if self.task.history:
             notes.append(f"Every method saw only the {self.task.history} before each forecast.")
         if self.task.shift.has_hours:
@@ -164,16 +154,17 @@ class Job:
         return Section("What was done to the data", [Bullets(notes)])
 
     def settings(self) -> dict[str, Any]:
-        area = {"square_km": round(self.area.square_metres / 1e6, 3), "derived": self.area.derived}
+        area, asked = self.task.area, settings_of(self.options, self.model)
+        size = {"square_km": round(area.square_metres / 1e6, 3), "derived": area.derived}
         chosen = {
             "horizon": str(self.task.horizon),
-            "boxes": None if self.task.per_zone else self.task.boxes,
+            "boxes": None if self.task.per_zone else self.task.budget,
         }
-        extra = {"covariates": list(self.task.covariates), "study_area": area}
-        return {**self.selection.settings(), **self.options.settings(), **chosen, **extra}
+        extra = {"covariates": list(self.task.covariates), "study_area": size}
+        return {**self.selection.settings(), **asked, **chosen, **extra}
 
 
-def _shift(options: BoxOptions, selection: Selection, incidents: pl.DataFrame) -> Shift:
+def _shift(options: Modelling, selection: Selection, incidents: pl.DataFrame) -> Shift:
     shift = Shift.parse(options.hours, options.weekdays)
     if not shift.is_everything:
         year = selection.as_of - timedelta(364)
@@ -190,14 +181,14 @@ def _shift(options: BoxOptions, selection: Selection, incidents: pl.DataFrame) -
     return shift
 
 
-def ground_of(view: View, area: StudyArea, options: BoxOptions) -> Ground:
-    ground = Ground.over(area, options.box)
-    if options.history_only or not len(ground.spots):
-        return ground
+def covariate_grid(view: View, area: StudyArea, options: Modelling) -> CovariateGrid:
+    grid = CovariateGrid.over(area, options.box)
+    if options.history_only or not len(grid.spots):
+        return grid
     if (shares := stored_shares(view.store)) is not None:
         x, y = project(shares["lon"].to_numpy(), shares["lat"].to_numpy(), LON_LAT, view.crs)
         shares = shares.drop("lon", "lat").with_columns(x=x, y=y)
-    return ground.described(stored_pois(view.store, view.crs), view.streets, shares)
+    return grid.described(stored_pois(view.store, view.crs), view.streets, shares)
 
 
 def _per_zone(boxes: int, incidents: pl.DataFrame) -> int:
@@ -214,7 +205,7 @@ def _per_zone(boxes: int, incidents: pl.DataFrame) -> int:
     return boxes
 
 
-def box_count(options: BoxOptions, area: StudyArea) -> int:
+def box_count(options: Modelling, area: StudyArea) -> int:
     count = options.boxes or int(area.square_metres * options.coverage / options.box**2 + 1e-9)
     size = f"--coverage {options.coverage:g} of {area.square_metres / 1e6:,.2f} km²"
     if count < 1:

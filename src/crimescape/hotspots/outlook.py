@@ -7,10 +7,10 @@ import polars as pl
 from crimescape.arrays import Floats
 from crimescape.hotspots.forecast import describe_forecast
 from crimescape.hotspots.forecaster import Forecast, fit_forecaster
-from crimescape.hotspots.job import BoxOptions, Job
-from crimescape.hotspots.options import Budget
+from crimescape.hotspots.job import HotspotJob
+from crimescape.hotspots.options import Budget, Modelling
 from crimescape.hotspots.tracking import track
-from crimescape.places.boxes import Boxes
+from crimescape.places.kinds import Places
 from crimescape.selection.incidents import Selection
 
 
@@ -21,7 +21,7 @@ class Outlook:
     forecast: Forecast
     table: pl.DataFrame
     profiles: Floats
-    fading: Boxes
+    fading: Places
     area_share: float
     left_out: list[str]
     warnings: list[str]
@@ -30,15 +30,14 @@ class Outlook:
 def outlook_of(selection: Selection, budget: Budget) -> Outlook:
     """The default model's, for the selection's offences and shift."""
     shift = selection.filter
-    options = BoxOptions(**budget.keywords(Budget), hours=shift.hours, weekdays=shift.weekdays)
-    return look_ahead(Job.of(selection, options, selection.as_of))
+    options = Modelling(**budget.keywords(Budget), hours=shift.hours, weekdays=shift.weekdays)
+    return tracked_forecast(HotspotJob.of(selection, options))
 
 
-def look_ahead(job: Job) -> Outlook:
-    past = job.records.before(job.selection.as_of, job.task.history)
-    forecaster = fit_forecaster(job.options.model, past, job.task)
-    forecast = forecaster.forecast(past, explain=True)
-    table, profiles = describe_forecast(job, forecast, None)
+def tracked_forecast(job: HotspotJob) -> Outlook:
+    forecaster = fit_forecaster(job.model, job.past, job.task)
+    forecast = forecaster.forecast(job.past, explain=True)
+    table, profiles = describe_forecast(job, forecast)
     tracked = track(forecaster, job.records, forecast)
     table = table.with_columns(status=pl.Series(tracked.status, dtype=pl.String))
     return Outlook(
@@ -46,7 +45,7 @@ def look_ahead(job: Job) -> Outlook:
         table,
         profiles,
         tracked.fading,
-        len(table) * job.box_share,
+        len(table) * job.task.place_share,
         job.selection.left_out,
         job.selection.gap_warnings,
     )

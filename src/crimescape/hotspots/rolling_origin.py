@@ -1,41 +1,37 @@
 """Rolling-origin backtests: forecast each past period from what came before it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
 import polars as pl
 
-from crimescape.hotspots.baselines import YEAR, Counts, Density
+from crimescape.arrays import Floats
+from crimescape.features.history import History
+from crimescape.hotspots.baselines import baselines
+from crimescape.hotspots.describe import box_table
 from crimescape.hotspots.forecaster import (
     Forecast,
     Forecaster,
-    choose_boxes,
+    choose_places,
     fit_forecaster,
     has_enough,
 )
-from crimescape.hotspots.models.auto.fusion import fit_fused
-from crimescape.hotspots.task import Fitted, Records, Task
-from crimescape.learning.pool import in_parallel
-from crimescape.places.boxes import Boxes
-from crimescape.places.placement import UPRIGHT, Points, place_boxes
-from crimescape.workspace.coverage import day_number
+from crimescape.hotspots.task import FittedModel, HotspotModel, Past, Records, Task
+from crimescape.learning.pool import Done, in_parallel, repeatable
+from crimescape.places.kinds import Places, Points
+from crimescape.progress import counted
+from crimescape.workspace.coverage import Period, day_number
 
 REFIT_DAYS = 91  # a model's weights are refitted this often; its signals are new each period
 UNROTATED, HISTORY_ONLY = "without_rotation", "history_only"
-VARIANTS = {
-    UNROTATED: "This model without rotation",
-    HISTORY_ONLY: "This model on the town's incidents alone",
-}
-BASELINES = {
-    "counts_last_year": "Last year's counts, on a grid",
-    "kde_last_year": "Last year's KDE, on a grid",
-    "counts_all_history": "All-history counts, boxes placed freely",
-}
+GIVEN = "given"  # the name of places that were chosen elsewhere
+VARIANTS = (UNROTATED, HISTORY_ONLY)
 
 
 @dataclass(frozen=True)
-class Trial:
+class BacktestRun:
     """`periods` has a row for each period and model; `boxes` one for each of the model's boxes."""
 
     model: str
@@ -44,98 +40,97 @@ class Trial:
     boxes: pl.DataFrame
 
 
-def testable_starts(records: Records, task: Task, as_of: date, periods: int) -> list[date]:
-    """Of the periods that end at `as_of`, those with full records and a past to forecast from."""
+def testable(records: Records, task: Task, periods: list[Period], as_of: date) -> list[Period]:
+    """Those with full records before `as_of`, and a past to forecast from."""
     coverage = records.dates_before(as_of)
     targets = replace(records, history=records.history.targets())
-    reach = min(periods, (as_of - coverage.start).days // task.horizon.days + 1)
-    starts = [task.horizon.after(as_of, -back) for back in range(reach, 0, -1)]
     return [
-        start
-        for start in starts
-        if coverage.spans(start, task.horizon.after(start))
-        and task.shift.days_between(start, task.horizon.after(start))
+        (start, end)
+        for start, end in periods
+        if coverage.spans(start, end)
+        and task.shift.days_between(start, end)
         and has_enough(targets.before(start, task.history))
     ]
 
 
-def run_backtest(records: Records, task: Task, model: str, starts: list[date]) -> Trial:
+def testable_starts(records: Records, task: Task, as_of: date, periods: int) -> list[date]:
+    """Of so many periods that end at `as_of`."""
+    reach = min(periods, (as_of - records.dates_before(as_of).start).days // task.horizon.days + 1)
+    starts = [task.horizon.after(as_of, -back) for back in range(reach, 0, -1)]
+    wanted = [(start, task.horizon.after(start)) for start in starts]
+    return [start for start, _ in testable(records, task, wanted, as_of)]
+
+
+def baseline_places(past: Past, task: Task) -> dict[str, Places]:
+    free = replace(task, rotate=None)
+    return {name: choose_places(each, past, free) for name, each in baselines(task).items()}
+
+
+def hits_in(chosen: dict[str, Places], outcome: History) -> dict[str, Floats]:
+    return {
+        name: each.totals(outcome.x, outcome.y, outcome.target) for name, each in chosen.items()
+    }
+
+
+def period_rows(start: date, hits: dict[str, Floats], outcome: History, task: Task) -> pl.DataFrame:
+    """A row for each method, from the incidents in each of its places."""
+    budget = max(map(len, hits.values())) if task.per_zone else task.budget
+    happened = Points(outcome.x, outcome.y, outcome.target)
+    hindsight, _ = task.kind.place(happened, budget, "upright", task.seed)
+    best = max(each.sum() for each in (hits | hits_in({"": hindsight}, outcome)).values())
+    return pl.DataFrame(
+        {
+            "start": start,
+            "model": name,
+            "incidents": float(outcome.target.sum()),
+            "hits": float(caught.sum()),
+            "best_hits": float(best),
+            "budget": budget,
+            "boxes": len(caught),
+            "boxes_hit": np.count_nonzero(caught),
+        }
+        for name, caught in hits.items()
+    )
+
+
+def run_backtest(
+    records: Records, task: Task, model: HotspotModel, starts: list[date]
+) -> BacktestRun:
     refits = [starts[0]]
     for start in starts:
         if (start - refits[-1]).days >= REFIT_DAYS:
             refits.append(start)
-    has_help = model == "auto" and bool(task.lesson or (task.ground and task.ground.sources))
+    # A user's model may be named like a baseline.
+    name = f"own {model.name}" if model.name in {*baselines(task), *VARIANTS, GIVEN} else model.name
 
-    def fit(start: date) -> tuple[Forecaster, Fitted]:
+    def fit(start: date) -> tuple[Forecaster, FittedModel | None]:
         past = records.before(start, task.history)
         forecaster = fit_forecaster(model, past, task)
-        is_helped = task.lesson or getattr(forecaster.model, "coefficients", None)
-        return forecaster, fit_fused(past, task.history_only()) if is_helped else forecaster.model
+        is_helped = task.transfer or forecaster.model.uses_map
+        return forecaster, model.fit(past, task.history_only()) if is_helped else None
 
-    fitted = in_parallel(fit, refits, "Fitting")
-    baselines: list[Fitted] = [
-        Counts(YEAR, None),
-        Density(task, task.side, None),
-        Counts(None, UPRIGHT),
-    ]
-
-    def test(start: date) -> tuple[Forecast, list[dict[str, object]], pl.DataFrame]:
+    def test(start: date) -> tuple[Forecast, pl.DataFrame, Floats]:
         past = records.before(start, task.history)
         forecaster, unhelped = fitted[sum(day <= start for day in refits) - 1]
-        forecast, free = forecaster.forecast(past), replace(task, rotate=None)
-        chosen: dict[str, Boxes] = {model: forecast.boxes}
-        for name, baseline in zip(BASELINES, baselines, strict=True):
-            chosen[name], _ = choose_boxes(baseline, baseline.predict(past), past, free)
-        if has_help:
-            chosen[HISTORY_ONLY] = (
-                forecast.boxes
-                if unhelped is forecaster.model
-                else choose_boxes(unhelped, unhelped.predict(past), past, task)[0]
-            )
+        forecast = forecaster.forecast(past)
+        chosen = {name: forecast.boxes, **baseline_places(past, task)}
+        if task.transfer or task.has_map:
+            chosen[HISTORY_ONLY] = choose_places(unhelped, past, task) if unhelped else chosen[name]
         if task.rotate:
-            chosen[UNROTATED] = replace(forecaster, task=free).forecast(past).boxes
+            chosen[UNROTATED] = choose_places(forecaster.model, past, replace(task, rotate=None))
         outcome = records.history.happened(past.origin, day_number(forecast.end))
-        hits = {
-            name: boxes.totals(outcome.x, outcome.y, outcome.target)
-            for name, boxes in chosen.items()
-        }
-        budget = max(map(len, chosen.values())) if task.per_zone else task.boxes
-        hindsight, _ = place_boxes(
-            Points(outcome.x, outcome.y, outcome.target),
-            side=task.side,
-            count=budget,
-            angles=UPRIGHT,
-            seed=task.seed,
-        )
-        best = max(
-            each.sum()
-            for each in [hindsight.totals(outcome.x, outcome.y, outcome.target), *hits.values()]
-        )
-        rows: list[dict[str, object]] = [
-            {
-                "start": start,
-                "model": name,
-                "incidents": float(outcome.target.sum()),
-                "hits": float(caught.sum()),
-                "best_hits": float(best),
-                "budget": budget,
-                "boxes": len(caught),
-                "boxes_hit": np.count_nonzero(caught),
-                "expected": float(forecast.expected.sum()) if name == model else None,
-            }
-            for name, caught in hits.items()
-        ]
-        boxes = {
-            "expected": forecast.expected,
-            "probability": forecast.probability,
-            "actual": hits[model],
-        }
-        return forecast, rows, pl.DataFrame(boxes)
+        hits = hits_in(chosen, outcome)
+        expected = pl.when(model=name).then(float(forecast.expected.sum()))
+        rows = period_rows(start, hits, outcome, task).with_columns(expected=expected)
+        return forecast, rows, hits[name]
 
-    forecasts, rows, boxes = zip(*in_parallel(test, starts, "Backtesting"), strict=True)
-    return Trial(
-        model,
-        list(forecasts),
-        pl.DataFrame([row for each in rows for row in each]),
-        pl.concat(boxes),
-    )
+    for_each = in_parallel if model.parallel else _in_turn
+    fitted = for_each(fit, refits, "Fitting")
+    forecasts, rows, actual = zip(*for_each(test, starts, "Backtesting"), strict=True)
+    boxes = box_table(forecasts).with_columns(actual=np.concatenate(actual))
+    return BacktestRun(name, list(forecasts), pl.concat(rows), boxes)
+
+
+def _in_turn(work: Callable[[date], Done], starts: Sequence[date], what: str) -> list[Done]:
+    with repeatable():
+        return [work(start) for start in counted(starts, what, len(starts))]

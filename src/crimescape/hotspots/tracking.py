@@ -8,7 +8,7 @@ import shapely
 from crimescape.arrays import Bools
 from crimescape.hotspots.forecaster import Forecast, Forecaster, has_enough
 from crimescape.hotspots.task import Records
-from crimescape.places.boxes import Boxes
+from crimescape.places.kinds import Places
 
 SAME_PLACE = 0.25  # the share of a box that the other period's boxes must cover
 
@@ -18,10 +18,10 @@ class Tracked:
     """`status` is for each current box, and None with nothing to compare; `fading` were dropped."""
 
     status: list[str | None]
-    fading: Boxes
+    fading: Places
 
 
-def covered_by(boxes: Boxes, others: Boxes) -> Bools:
+def covered_by(boxes: Places, others: Places) -> Bools:
     mine, theirs = boxes.polygons(), others.polygons()
     box, other = shapely.STRtree(theirs).query(mine, "intersects")
     shared = np.bincount(

@@ -1,4 +1,4 @@
-"""What one town's records can teach the model of a town with few records, or none."""
+"""A prior from one town's records, for the model of a town with few records or none."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,22 +9,22 @@ import numpy as np
 
 from crimescape.arrays import Floats
 from crimescape.errors import TooLittleDataError
-from crimescape.features.covariate_grid import STREET_VIEW, Ground
+from crimescape.features.covariate_grid import STREET_VIEW, CovariateGrid
 from crimescape.hotspots.forecaster import has_enough
 from crimescape.hotspots.level import expected_total
 from crimescape.hotspots.models.auto.fusion import Fused, fit_fused, fit_sources
-from crimescape.hotspots.task import Lesson, Records, Task
-from crimescape.places.placement import Points
+from crimescape.hotspots.task import Records, Task, TransferPrior
+from crimescape.places.kinds import Points
 from crimescape.workspace.spans import Span
 
-REHEARSALS = 8
+SHORT_FITS = 8  # stretches of the other town, each as short as this town's record
 SHORTEST_HISTORY = 28  # days
 RECENT = Span(2, "y")
 
 
-def teach(records: Records, task: Task, as_of: date, days: int) -> Lesson:
+def fit_transfer_prior(records: Records, task: Task, as_of: date, days: int) -> TransferPrior:
     """Weights that suit a record `days` long, and how the offence follows the map."""
-    assert task.ground is not None
+    assert task.grid is not None
     past = records.before(as_of, RECENT)
     if not has_enough(past):
         raise TooLittleDataError(
@@ -35,7 +35,7 @@ def teach(records: Records, task: Task, as_of: date, days: int) -> Lesson:
         Span(max(round(days / 30), 2), "m") if monthly else Span(max(days, SHORTEST_HISTORY), "d")
     )
     step = Span(2, "m") if monthly else Span(max(span.days, 56), "d")
-    dates = [step.after(as_of, -n) for n in range(REHEARSALS if span.days < 365 else 1)]
+    dates = [step.after(as_of, -n) for n in range(SHORT_FITS if span.days < 365 else 1)]
     pasts = [
         records.before(day, span)
         for day in dates
@@ -51,42 +51,44 @@ def teach(records: Records, task: Task, as_of: date, days: int) -> Lesson:
         ):
             weights[name.casefold()] += float(share) / len(models)
     # Another town's segmentation model may have other classes.
-    ground = replace(
-        task.ground,
-        sources={name: each for name, each in task.ground.sources.items() if name != STREET_VIEW},
+    grid = replace(
+        task.grid,
+        sources={name: each for name, each in task.grid.sources.items() if name != STREET_VIEW},
     )
-    coefficients = fit_sources(past, ground, {})
+    coefficients = fit_sources(past, grid, {})
     daily = expected_total(past, 28, task.shift) / 28
-    scores = {name: ground.sources[name] @ each for name, each in coefficients.items()}
+    scores = {name: grid.sources[name] @ each for name, each in coefficients.items()}
     rates = {
-        name: (daily / np.exp(score).sum() / ground.grid.cell**2, float(score.max()))
+        name: (daily / np.exp(score).sum() / grid.raster.cell**2, float(score.max()))
         for name, score in scores.items()
     }
-    return Lesson(dict(weights), coefficients, rates, float(on_map / max(len(fitted), 1)))
+    return TransferPrior(dict(weights), coefficients, rates, float(on_map / max(len(fitted), 1)))
 
 
-def pooled(lessons: Sequence[Lesson]) -> Lesson:
+def pooled(priors: Sequence[TransferPrior]) -> TransferPrior:
     """Each town counts the same."""
-    names = dict.fromkeys(name for each in lessons for name in each.weights)
+    names = dict.fromkeys(name for each in priors for name in each.weights)
     weights = {
-        name: sum(each.weights.get(name, 0) for each in lessons) / len(lessons) for name in names
+        name: sum(each.weights.get(name, 0) for each in priors) / len(priors) for name in names
     }
     coefficients: dict[str, Floats] = {}
     rates = {}
-    for source in dict.fromkeys(name for each in lessons for name in each.coefficients):
-        having = [each for each in lessons if source in each.coefficients]
+    for source in dict.fromkeys(name for each in priors for name in each.coefficients):
+        having = [each for each in priors if source in each.coefficients]
         coefficients[source] = np.mean([each.coefficients[source] for each in having], axis=0)
         scale, highest = np.array([each.rates[source] for each in having]).T
         rates[source] = float(np.exp(np.log(scale).mean())), float(highest.mean())
-    return Lesson(weights, coefficients, rates, sum(each.on_map for each in lessons) / len(lessons))
+    return TransferPrior(
+        weights, coefficients, rates, sum(each.on_map for each in priors) / len(priors)
+    )
 
 
-def rates_from_the_map(lesson: Lesson, ground: Ground) -> Points | None:
+def rates_from_the_map(prior: TransferPrior, grid: CovariateGrid) -> Points | None:
     """Incidents a day on each spot, were this town like the other; None if they share no source."""
     logs = [
-        np.log(scale * ground.grid.cell**2)
-        + (ground.sources[name] @ lesson.coefficients[name]).clip(max=highest)
-        for name, (scale, highest) in lesson.rates.items()
-        if name in ground.sources
+        np.log(scale * grid.raster.cell**2)
+        + (grid.sources[name] @ prior.coefficients[name]).clip(max=highest)
+        for name, (scale, highest) in prior.rates.items()
+        if name in grid.sources
     ]
-    return Points(ground.x, ground.y, np.exp(np.mean(logs, axis=0))) if logs else None
+    return Points(grid.x, grid.y, np.exp(np.mean(logs, axis=0))) if logs else None

@@ -1,6 +1,6 @@
 """Place squares, without overlap, so that they hold as much weight as possible."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,6 +11,7 @@ from scipy.spatial import cKDTree
 
 from crimescape.arrays import Bools, Floats, Ints
 from crimescape.places.boxes import Boxes, rotate
+from crimescape.places.kinds import Alignment, Allowed, Points
 
 STEPS = 16  # positions tried along each side of a box, a power of two; a tile is one box wide
 POOL = 2  # only the best box of each POOL x POOL positions is a candidate
@@ -18,22 +19,32 @@ TILES_PER_BOX = 8  # tiles searched for each box wanted
 REPACK = 2  # every second angle is tried as a packing of its own
 UPRIGHT = (0.0,)
 ANY_ANGLE = tuple(np.radians(np.arange(0, 90, 7.5)))
-Allowed = Callable[[Boxes], Bools]  # which of some boxes may be chosen
 _ROW = 1 << 32  # packs a tile's column and row into one integer
 
 
 @dataclass(frozen=True)
-class Points:
-    """Weighted points. With `group`, each group gets its own quota of boxes."""
+class Squares:
+    """Boxes, as a `PlaceKind`."""
 
-    x: Floats
-    y: Floats
-    weight: Floats
-    group: Ints | None = None
+    side: float
 
-    def take(self, rows: Ints | Bools) -> "Points":
-        group = None if self.group is None else self.group[rows]
-        return Points(self.x[rows], self.y[rows], self.weight[rows], group)
+    def share_of(self, square_metres: float) -> float:
+        return self.side**2 / square_metres
+
+    def place(
+        self,
+        points: Points,
+        budget: int,
+        alignment: Alignment,
+        seed: int,
+        allowed: Allowed | None = None,
+    ) -> tuple[Boxes, Ints]:
+        if alignment == "grid":
+            return fill_grid(points, side=self.side, count=budget, seed=seed)
+        angles = UPRIGHT if alignment == "upright" else ANY_ANGLE
+        return place_boxes(
+            points, side=self.side, count=budget, angles=angles, seed=seed, allowed=allowed
+        )
 
 
 @dataclass(frozen=True)
@@ -127,7 +138,7 @@ def _candidates(
             x, y, value = _slide(own, side, angle, tiles, floor)
             turn = np.full(len(x), angle)
             if allowed:
-                kept = allowed(Boxes(x, y, turn, side))
+                kept = allowed(x, y, side / 2 * (np.abs(np.cos(turn)) + np.abs(np.sin(turn))))
                 x, y, turn, value = x[kept], y[kept], turn[kept], value[kept]
             parts.append((x, y, turn, value, np.full(len(x), group)))
             if not floor and len(angles) > 1 and len(x):

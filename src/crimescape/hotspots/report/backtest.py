@@ -5,12 +5,20 @@ from typing import Any
 import polars as pl
 
 from crimescape import phrases
-from crimescape.hotspots.rolling_origin import BASELINES, HISTORY_ONLY, UNROTATED, VARIANTS, Trial
+from crimescape.hotspots.rolling_origin import GIVEN, HISTORY_ONLY, UNROTATED, VARIANTS, BacktestRun
 from crimescape.hotspots.scores import calibration
 from crimescape.reporting.charts import ACCENT, PALETTE, bars, chart, line
-from crimescape.reporting.page import Figure, Section, Table, Text
+from crimescape.reporting.page import Block, Figure, Section, Table, Text
 from crimescape.workspace.spans import Span
 
+_LABELS = {
+    GIVEN: "Your places",
+    "counts_last_year": "Last year's counts, on a grid",
+    "kde_last_year": "Last year's KDE, on a grid",
+    "counts_all_history": "All-history counts, boxes placed freely",
+    UNROTATED: "This model without rotation",
+    HISTORY_ONLY: "This model on the town's incidents alone",
+}
 _SAID = {
     HISTORY_ONLY: "the same model on this town's incidents alone",
     "counts_last_year": "last year's counts on a grid",
@@ -19,14 +27,20 @@ _SAID = {
 }
 
 
-def verdict(scores: pl.DataFrame, horizon: Span) -> list[str]:
-    """How the model did against counting, in words that do not hide a loss or a tie."""
+def verdict(scores: pl.DataFrame, horizon: Span | None) -> list[str]:
+    """How the model did against counting, in words that do not hide a loss or a tie.
+
+    With no `horizon`, the places were given, and nothing is known of how they were chosen.
+    """
     ours, *baselines = scores.filter(~pl.col("model").is_in(list(VARIANTS))).rows(named=True)
-    span = horizon.in_words(ours["periods"])
+    span = (
+        horizon.in_words(ours["periods"]) if horizon else phrases.counted(ours["periods"], "period")
+    )
     if not ours["incidents"]:
         return [f"No such incident happened in the {span} tested, so there is no score."]
+    whose = "each forecast from earlier records only, this method's boxes"
     caught = (
-        f"Over {span} of testing, each forecast from earlier records only, this method's boxes "
+        f"Over {span} of testing, {whose if horizon else 'your places'} "
         f"caught {ours['hits']:,.0f} of {ours['incidents']:,.0f} incidents "
         f"({phrases.percent(ours['hit_rate'])})."
     )
@@ -73,45 +87,52 @@ def _against(row: dict[str, Any]) -> str:
 
 
 def gain_tile(scores: pl.DataFrame) -> list[tuple[str, str]]:
-    ratio = scores["ratio"][1]
-    return (
-        []
-        if ratio is None
-        else [
-            (
-                f"{ratio:.2f}\N{MULTIPLICATION SIGN}",
-                "the hits of last year's counts, in the backtest",
-            )
-        ]
+    ratio, about = scores["ratio"][1], "the hits of last year's counts, in the backtest"
+    return [] if ratio is None else [(f"{ratio:.2f}\N{MULTIPLICATION SIGN}", about)]
+
+
+def score_tiles(scores: pl.DataFrame) -> list[tuple[str, str]]:
+    ours = scores.row(0, named=True)
+    if not ours["incidents"]:
+        return []
+    land = f"of incidents caught on {phrases.percent(ours['area_share'])} of the area"
+    caught = phrases.percent(ours["hit_rate"])
+    return [(f"{ours['pai']:.1f}", "PAI"), (caught, land), *gain_tile(scores)]
+
+
+def skipped_note(tested: int, asked: int) -> list[str]:
+    said = (
+        f"Only {tested} of the {asked} periods have complete records and a past to forecast from."
     )
+    return [said] if tested < asked else []
 
 
 def _label(model: str) -> str:
-    return (BASELINES | VARIANTS).get(model, f"This model ({model})")
+    return _LABELS.get(model, f"This model ({model})")
 
 
-def _hits_chart(trial: Trial) -> Figure:
-    traces = []
-    for colour, ((model,), rows) in zip(
-        PALETTE, trial.periods.group_by("model", maintain_order=True), strict=False
-    ):
-        days = [start.isoformat() for start in rows["start"]]
-        width = 3 if model == trial.model else 1.5
-        traces.append(line(_label(str(model)), days, rows["hits"].cum_sum(), colour, width=width))
-    traces = (
-        [trace | {"mode": "lines+markers"} for trace in traces]
-        if len(trial.forecasts) < 4
-        else traces
+def _hits_chart(periods: pl.DataFrame) -> Figure:
+    traces: list[dict[str, Any]] = []
+    methods = periods.partition_by("model", maintain_order=True)
+    for colour, rows in zip(PALETTE, methods, strict=False):
+        days, label = [start.isoformat() for start in rows["start"]], _label(rows["model"][0])
+        trace = line(label, days, rows["hits"].cum_sum(), colour, width=1.5 if traces else 3)
+        traces.append(trace | {"mode": "lines+markers"} if len(days) < 4 else trace)
+    title = "Incidents caught so far by each method, period by period"
+    return chart(traces, title, y="Incidents caught so far", height=320)
+
+
+def backtest_section(backtest: BacktestRun, scores: pl.DataFrame) -> Section:
+    tested = phrases.period(backtest.forecasts[0].start, backtest.forecasts[-1].end)
+    method = (
+        f"Every method chose the same number of boxes for each period from {tested}, seeing only "
+        f"earlier incidents. The model expected {scores['expected'][0]:,.0f} incidents in its "
+        f"boxes, and {scores['hits'][0]:,.0f} happened."
     )
-    return chart(
-        traces,
-        "Incidents caught so far by each method, period by period",
-        y="Incidents caught so far",
-        height=320,
-    )
+    return comparison_section(method, backtest.periods, scores)
 
 
-def backtest_section(trial: Trial, scores: pl.DataFrame) -> Section:
+def comparison_section(method: str, periods: pl.DataFrame, scores: pl.DataFrame) -> Section:
     gain = pl.struct("pai_gain", "pai_gain_low", "pai_gain_high")
     table = Table.of(
         scores.with_columns(
@@ -130,31 +151,17 @@ def backtest_section(trial: Trial, scores: pl.DataFrame) -> Section:
             ),
         },
     )
-    first, last = trial.forecasts[0], trial.forecasts[-1]
-    ours = scores.row(0, named=True)
-    return Section(
-        "Does it beat counting?",
-        [
-            Text(
-                "Every method chose the same number of boxes for each period from "
-                f"{phrases.period(first.start, last.end)}, seeing only earlier incidents. The "
-                f"model expected {ours['expected']:,.0f} incidents in its boxes, and "
-                f"{ours['hits']:,.0f} happened."
-            ),
-            _hits_chart(trial),
-            table,
-            Text(
-                "PAI is the share of incidents caught over the share of the area covered: boxes "
-                "dropped at random score 1. PEI* compares the catch with that of boxes placed with "
-                "hindsight. An interval that spans zero means that the difference may be chance.",
-                quiet=True,
-            ),
-        ],
+    key = (
+        "PAI is the share of incidents caught over the share of the area covered: boxes dropped "
+        "at random score 1. PEI* compares the catch with that of boxes placed with hindsight. An "
+        "interval that spans zero means that the difference may be chance."
     )
+    blocks: list[Block] = [Text(method), _hits_chart(periods), table, Text(key, quiet=True)]
+    return Section("Does it beat counting?", blocks)
 
 
-def calibration_section(trial: Trial) -> Section:
-    bands = calibration(trial.boxes)
+def calibration_section(backtest: BacktestRun) -> Section:
+    bands = calibration(backtest.boxes)
     names = [f"Band {band}" for band in bands["band"]]
     traces = [
         bars("Expected", names, bands["expected"], "#a9bfd6"),

@@ -11,8 +11,6 @@ from crimescape import phrases
 from crimescape.arrays import Floats
 from crimescape.geo.contours import Contour
 from crimescape.hotspots.forecaster import Forecast
-from crimescape.hotspots.models.auto.fusion import Fused
-from crimescape.hotspots.task import Fitted
 from crimescape.reporting.charts import grid_paths
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Block, Columns, Page, Section, Table, Text
@@ -25,7 +23,7 @@ _SHADING = (
 )
 
 
-def where_and_how_many(forecast: Forecast, boxes: pl.DataFrame, area_share: float) -> list[str]:
+def _where_and_how_many(forecast: Forecast, boxes: pl.DataFrame, area_share: float) -> list[str]:
     inside = forecast.expected.sum()
     share = inside / forecast.expected_everywhere if forecast.expected_everywhere else 0
     how_many = (
@@ -54,7 +52,7 @@ def _zone_name(zone: str) -> str:
     return f"zone {zone}" if zone.isdecimal() else zone
 
 
-def forecast_tiles(forecast: Forecast, area_share: float) -> list[tuple[str, str]]:
+def _tiles(forecast: Forecast, area_share: float) -> list[tuple[str, str]]:
     return [
         (
             f"{len(forecast.boxes):,}",
@@ -153,40 +151,14 @@ def boxes_section(boxes: pl.DataFrame, profiles: Floats, *, monthly: bool) -> Se
     )
 
 
-def signals_section(model: Fitted) -> Section:
-    if not isinstance(model, Fused):
-        why = "Nothing: most of these incidents happen at spots that the record already has."
-        return Section("What the map adds", [Text(why)])
-    shares = model.describe()
-    rows = [
-        [name.capitalize(), f"{gain:+.1%}", f"{shares[name]:.0%}" if name in shares else "not used"]
-        for name, gain in model.gains.items()
-    ]
-    table = Table(
-        ["Source", "Gain on held-out incidents", "Share of the forecast"], rows, [False, True, True]
-    )
-    method = (
-        "Each source was fitted on earlier incidents and tried on the latest ones. Its gain is how "
-        "much likelier it made each of those, in the places that were in the running for a box."
-    )
-    return Section("What the map adds", [table, Text(method, quiet=True)])
-
-
-def lent_page(
-    title: str, teachers: Sequence[str], base: BaseMap, forecast: Forecast, boxes: pl.DataFrame
+def forecast_page(
+    title: str,
+    forecast: Forecast,
+    boxes: pl.DataFrame,
+    place_share: float,
+    sections: list[Section],
+    warnings: list[str],
 ) -> Page:
-    share = len(boxes) * forecast.boxes.side**2 / base.area.square_metres
-    warning = (
-        f"This town has too few records, so the model comes from {phrases.joined(teachers)} and "
-        "cannot be tested here. Trust the order of the boxes more than their counts, which assume "
-        "that the towns are alike and equally well mapped."
-    )
-    return Page(
-        "Hot-spot forecast",
-        title,
-        phrases.period(forecast.start, forecast.end),
-        where_and_how_many(forecast, boxes, share),
-        [map_section(base, forecast, boxes, []), boxes_section(boxes, np.zeros(0), monthly=False)],
-        forecast_tiles(forecast, share),
-        [warning],
-    )
+    period, share = phrases.period(forecast.start, forecast.end), len(boxes) * place_share
+    lead, tiles = _where_and_how_many(forecast, boxes, share), _tiles(forecast, share)
+    return Page("Hot-spot forecast", title, period, lead, sections, tiles, warnings)

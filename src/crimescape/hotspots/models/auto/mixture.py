@@ -1,35 +1,35 @@
-"""The default model: a mixture of signals, fitted where the boxes are decided."""
+"""A mixture of signals at the sites of past incidents, fitted where the boxes are decided."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from crimescape.arrays import Floats
-from crimescape.features.signals import Places, Signals, Totals
+from crimescape.features.signals import Signals, SiteGroups, Totals
 from crimescape.hotspots.models.auto.shift_chance import ShiftChance, fit_shift_chance
-from crimescape.hotspots.task import Intensity, Past, Task
+from crimescape.hotspots.task import FittedModel, Intensity, Past, Task, training_origins
 from crimescape.learning.mixture import fit_mixture
-from crimescape.places.placement import ANY_ANGLE, Points
+from crimescape.places.kinds import Points
+from crimescape.reporting.page import Section, Text
 
-MOST_ORIGINS = 78
 CONTENDERS_PER_BOX = 10  # cells fitted on, for each box wanted
-FEWEST_CONTENDERS = 100
-LENT_EVENTS = 8.0  # incidents' worth of belief in another town's weights
+FEWEST_CONTENDERS = 100  # so that a budget of one box still has enough to fit on
+TRANSFER_EVENTS = 8.0  # incidents' worth of belief in another town's weights
 PRIOR_EVENTS = 8.0  # imagined incidents in favour of plain all-history counts
 
 
 @dataclass(frozen=True)
-class Mixture:
+class Mixture(FittedModel):
     signals: Signals
     weights: Floats
     shift: ShiftChance | None
     older: Totals | None  # of the incidents before any likely forecast, so they are counted once
-    angles = ANY_ANGLE
+    alignment = "any angle"
 
     def predict(self, past: Past) -> Intensity:
         history = past.history
         older = self.older if self.older and self.older.origin <= past.origin else None
-        values = next(self.signals.at(history, Places.sites(history), [past.origin], older))
+        values = next(self.signals.at(history, SiteGroups.sites(history), [past.origin], older))
         families = np.array(self.signals.families)
         names = list(dict.fromkeys(self.signals.families))
         mixing = np.array([self.weights * (families == name) for name in names], np.float32)
@@ -44,29 +44,20 @@ class Mixture:
         shares = zip(self.signals.names, self.weights / self.weights.sum(), strict=True)
         return {name: round(float(share), 3) for name, share in shares if share >= 0.005}
 
-
-def training_origins(past: Past, horizon: int, most: int = MOST_ORIGINS) -> tuple[list[int], int]:
-    """Earlier days to practise forecasting from, oldest first, and how many days each forecasts.
-
-    They come from the later two thirds of the incidents, so that each has a past much like today's.
-    """
-    days = past.history.targets().day
-    window = max(horizon, 7)
-    stride = window if past.coverage.resolution == "month" and window < 45 else max(7, window // 3)
-    origins = np.arange(past.origin - window, days[len(days) // 3], -stride)
-    has_outcome = days.searchsorted(origins + window) > days.searchsorted(origins)
-    return origins[has_outcome][:most][::-1].tolist(), window
+    def sections(self, task: Task) -> list[Section]:
+        why = "Nothing: most of these incidents happen at spots that the record already has."
+        return [Section("What the map adds", [Text(why)])] if task.has_map else []
 
 
-def fit_auto(past: Past, task: Task) -> Mixture:
-    shift = None if task.shift.is_everything else fit_shift_chance(past.history, task.side)
+def fit_sites(past: Past, task: Task) -> Mixture:
+    shift = None if task.shift.is_everything else fit_shift_chance(past.history, task.scale)
     past = replace(past, history=past.history.all_hours())
     history = past.history
-    signals = Signals.choose(history, task.side)
-    cells = Places.cells(history, task.side)
+    signals = Signals.choose(history, task.scale)
+    cells = SiteGroups.cells(history, task.scale)
     targets = history.targets()
     origins, window = training_origins(past, task.horizon.days)
-    boxes = task.boxes_in_all(history)
+    boxes = task.total_budget(history)
     pilot = _pilot_weights(signals)
     rows, counts = [np.empty((0, len(pilot)), np.float32)], [np.empty(0)]
     exposure = np.zeros(len(pilot))
@@ -83,21 +74,24 @@ def fit_auto(past: Past, task: Task) -> Mixture:
     prior[0] = PRIOR_EVENTS
     # A little of the surroundings settles which of many equal counts is chosen.
     prior += 0.2 * PRIOR_EVENTS * pilot
-    if task.lesson and task.lesson.weights:
-        prior += LENT_EVENTS * _lent_weights(signals, task.lesson.weights)
+    if task.transfer and task.transfer.weights:
+        prior += TRANSFER_EVENTS * _transferred_weights(signals, task.transfer.weights)
     weights = fit_mixture(np.vstack(rows), np.concatenate(counts), exposure, prior)
     older = None
     if past.start is None:
         day = int(targets.day[-min(len(targets) // 2, 5000) or 0]) - 4 * window
         if len(before := history.between(None, day)):
-            older = signals.totals(before, Places.sites(before), day)
+            older = signals.totals(before, SiteGroups.sites(before), day)
     return Mixture(signals, weights, shift, older)
 
 
-def _lent_weights(signals: Signals, lent: dict[str, float]) -> Floats:
+def _transferred_weights(signals: Signals, transferred: dict[str, float]) -> Floats:
     """By name. The weight of the other town's own categories goes evenly to this town's."""
     names = [name.casefold() for name in signals.names]
-    weights, is_new = np.array([lent.get(name, 0) for name in names]), ~np.isin(names, list(lent))
+    weights, is_new = (
+        np.array([transferred.get(name, 0) for name in names]),
+        ~np.isin(names, list(transferred)),
+    )
     weights[is_new] = (1 - weights.sum()) / max(is_new.sum(), 1)
     return np.asarray(weights.clip(min=1e-4) / weights.clip(min=1e-4).sum())
 

@@ -15,24 +15,24 @@ from crimescape.arrays import Floats, Ints
 from crimescape.features.history import History
 from crimescape.geo.raster import Grid, bounds_of
 
-SCALES = ((0.25, 0.6), (0.5, 1.2), (1.25, 2.0))  # cells in boxes, and smoothing in cells
+SCALES = ((0.25, 0.6), (0.5, 1.2), (1.25, 2.0))  # cells in scales, and smoothing in cells
 PRIOR_INCIDENTS = 10.0  # a place's share is drawn to the city's by this many
-FEWEST_LESSONS = 50
+FEWEST_EXAMPLES = 50  # in the shift and outside it; fewer would fit noise
 
 
 @dataclass(frozen=True)
 class ShiftChance:
-    box: float
+    scale: float
     model: Any
 
     def at_sites(self, history: History) -> Floats:
         sites = np.arange(len(history.site_x))
         return np.asarray(
-            self.model.predict_proba(_evidence(history, history, sites, self.box))[:, 1]
+            self.model.predict_proba(_evidence(history, history, sites, self.scale))[:, 1]
         )
 
 
-def fit_shift_chance(history: History, box: float) -> ShiftChance | None:
+def fit_shift_chance(history: History, scale: float) -> ShiftChance | None:
     """Learn, from the later incidents, how far to trust each kind of evidence from before them."""
     from sklearn.linear_model import LogisticRegression  # slow to import; only shifts need it
 
@@ -42,23 +42,23 @@ def fit_shift_chance(history: History, box: float) -> ShiftChance | None:
     for start, end in pairwise(cuts):
         earlier, later = history.between(None, start), history.between(start, end).offences()
         if earlier.target.any() and len(later):
-            rows.append(_evidence(earlier, history, later.site, box))
+            rows.append(_evidence(earlier, history, later.site, scale))
             inside.append(later.target)
             outside.append(later.offence - later.target)
-    if min(sum(each.sum() for each in side) for side in (inside, outside)) < FEWEST_LESSONS:
+    if min(sum(each.sum() for each in side) for side in (inside, outside)) < FEWEST_EXAMPLES:
         return None
     # An incident that is partly in the shift is a weighted example of both answers.
     features, weight = np.vstack(rows * 2), np.concatenate(inside + outside).clip(min=0)
     label, some = np.arange(len(weight)) < len(weight) // 2, weight > 0
     model = LogisticRegression(C=0.1, solver="newton-cholesky")
-    return ShiftChance(box, model.fit(features[some], label[some], weight[some]))
+    return ShiftChance(scale, model.fit(features[some], label[some], weight[some]))
 
 
-def _evidence(past: History, known: History, sites: Ints, box: float) -> Floats:
+def _evidence(past: History, known: History, sites: Ints, scale: float) -> Floats:
     """Sites by features: each stream's share in the shift, less the usual, at each scale."""
     count = len(known.site_x)
     grids = [
-        (Grid.covering(bounds_of(known.site_x, known.site_y), cell * box, most=1000), sigma)
+        (Grid.covering(bounds_of(known.site_x, known.site_y), cell * scale, most=1000), sigma)
         for cell, sigma in SCALES
     ]
     pixels = [grid.index(known.site_x, known.site_y) for grid, _ in grids]

@@ -9,19 +9,20 @@ from sklearn.ensemble import RandomForestClassifier
 
 from crimescape.arrays import Bools, Floats
 from crimescape.errors import InputError, TooLittleDataError
-from crimescape.features.signals import Places
+from crimescape.features.signals import SiteGroups
 from crimescape.features.units import STKDE, Units
-from crimescape.hotspots.models.auto.mixture import training_origins
 from crimescape.hotspots.models.chart.unit_sample import UnitSample, sample_units
-from crimescape.hotspots.task import Intensity, Past, Task
+from crimescape.hotspots.report.study import features_section
+from crimescape.hotspots.task import FittedModel, Intensity, Past, Task, training_origins
 from crimescape.learning.balancing import adasyn, recalibration
 from crimescape.learning.splits import time_split
-from crimescape.places.placement import Points
+from crimescape.places.kinds import Points
+from crimescape.reporting.page import Section
 
-TREES = 60
-POSITIVES, NEGATIVES = 5000, 25_000
-CONTENDERS_PER_BOX = 8
-TOP_FEATURES = 10
+TREES = 60  # few, as a backtest grows a forest for every quarter
+POSITIVES, NEGATIVES = 5000, 25_000  # the most training units of each class, which bounds the time
+CONTENDERS_PER_BOX = 8  # cells fitted and scored, for each box wanted
+TOP_FEATURES = 10  # as the paper lists
 
 
 def grow_forest(features: Floats, labels: Bools, seed: int) -> Any:
@@ -34,20 +35,20 @@ def grow_forest(features: Floats, labels: Bools, seed: int) -> Any:
 
 
 @dataclass(frozen=True)
-class Chart:
+class Chart(FittedModel):
     units: Units
     used: Bools
     forest: Any
     calibrated: Callable[[Floats], Floats]
     task: Task
-    angles = None
+    alignment = "grid"
 
     def chances(self, features: Floats) -> Floats:
         return self.calibrated(self.forest.predict_proba(features[:, self.used])[:, 1])
 
     def predict(self, past: Past) -> Intensity:
         history, units = past.history, self.units
-        cells = Places.cells(history, self.task.side)
+        cells = SiteGroups.cells(history, self.task.scale)
         snapshot = next(units.snapshots(history, cells, [past.origin]))
         zone = history.site_zone.codes[np.unique(cells.of_site, return_index=True)[1]]
         top = snapshot.contenders(_contenders(self.task))
@@ -71,10 +72,13 @@ class Chart:
         top = np.argsort(-self.forest.feature_importances_)[:TOP_FEATURES]
         return {names[i]: round(float(self.forest.feature_importances_[i]), 4) for i in top}
 
+    def sections(self, task: Task) -> list[Section]:
+        return [features_section(self.describe())]
+
 
 def _contenders(task: Task) -> int | None:
     """The forest learns and scores only the cells that could be chosen, where it must be right."""
-    return None if task.per_zone else max(CONTENDERS_PER_BOX * task.boxes, 200)
+    return None if task.per_zone else max(CONTENDERS_PER_BOX * task.budget, 200)
 
 
 def require_days(past: Past) -> None:
@@ -107,7 +111,7 @@ def fit_chart(past: Past, task: Task) -> Chart:
         raise TooLittleDataError(
             "Too little data: CHART needs several weeks of records. Use --model auto."
         )
-    units = Units.choose(past.history, task.side, task.covariates)
+    units = Units.choose(past.history, task.scale, task.covariates)
     sample = sample_units(
         units,
         past,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crimescape.arrays import Bools, Floats, Ints
-from crimescape.features.signals import Places
+from crimescape.features.signals import SiteGroups
 from crimescape.features.units import Units
 from crimescape.hotspots.task import Past
 
@@ -56,7 +56,7 @@ def sample_units(
     Only cells with an incident before the origin count: a later one would give its label away.
     """
     history, random = past.history, np.random.default_rng(seed)
-    cells, targets = Places.cells(history, units.signals.box), history.targets()
+    cells, targets = SiteGroups.cells(history, units.signals.scale), history.targets()
     slots = days * units.bands
     # Contenders hold only a part of the incidents, so theirs are thinned afterwards.
     keep = min(
