@@ -9,11 +9,22 @@ from helpers import CITY_END, square
 
 import crimescape
 from crimescape import InputError, TooLittleDataError
-from crimescape.hotspots.forecaster import MODELS
+from crimescape.hotspots.models import NAMES
 from crimescape.sources.simulated import CRS
 
 AS_OF = date(2025, 3, 3)
 FORECAST = ["rank", "start", "end", "expected", "probability"]
+
+
+class FadingCounts:
+    """A user's model."""
+
+    def predict(self, history, start, end):
+        age = (pl.lit(start) - pl.col("time").dt.date()).dt.total_days()
+        return history.select("x", "y", weight=pl.col("target") * 0.5 ** (age / 365))
+
+
+MODELS = [*NAMES, FadingCounts()]
 
 
 def forecast(workspace, **options):
@@ -65,7 +76,13 @@ def test_the_future_changes_no_box(model, city, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"history": "12w", "per_zone": 2}, {"model": "stkde", "horizon": "2w"}]
+    "options",
+    [
+        {},
+        {"history": "12w", "per_zone": 2},
+        {"model": "stkde", "horizon": "2w"},
+        {"model": FadingCounts(), "per_zone": 1, "rotate": 2},
+    ],
 )
 def test_a_backtest_starts_with_exactly_the_forecast_for_that_date(options, city, workspace):
     crimescape.ingest(city.truth.incidents, workspace=workspace)
@@ -94,6 +111,15 @@ def test_the_backtest_counts_what_geopandas_counts_and_auto_beats_counting(city)
     assert auto["hits"] == hits > last_year["hits"]
     assert auto["expected"] == pytest.approx(hits, rel=0.2)
     assert auto["boxes_hit"] == pytest.approx(boxes["probability"].mean(), abs=0.03)
+
+
+def test_a_frame_gives_the_same_tables_as_a_workspace(city, workspace):
+    crimescape.ingest(city.truth.incidents, workspace=workspace)
+    stored = forecast(workspace, periods=2)
+    given = crimescape.forecast_hotspots(
+        city.truth.incidents.to_pandas(), category="robbery", periods=2
+    )
+    assert all(given[name].equals(table) for name, table in stored.tables.items())
 
 
 def test_each_zone_can_have_its_own_boxes(city):
@@ -169,7 +195,7 @@ def few(count, spread, seed=0):
 @pytest.mark.parametrize("model", MODELS)
 def test_a_tiny_area_gives_a_clear_message_and_then_a_result(model, spread, workspace):
     crimescape.ingest(few(30, spread), workspace=workspace)
-    with pytest.raises(TooLittleDataError, match="--boxes 1"):
+    with pytest.raises(TooLittleDataError, match="boxes=1"):
         forecast(workspace, model=model)
     boxes = forecast(workspace, model=model, boxes=1, periods=8)["boxes"]
     assert 0 < boxes["probability"].item() < boxes["expected"].item() < 1.5
@@ -188,12 +214,12 @@ def test_a_stray_in_another_country_is_reported_and_sizes_nothing(workspace):
     [
         ({"category": "robery"}, "'robery' matches nothing.*'Robbery'"),
         ({"where": "district=Atlantis"}, "matches nothing.*'Harbour'"),
-        ({"where": "colour=red"}, "--keep"),
+        ({"where": "colour=red"}, "keep="),
         ({"as_of": "2001-01-01"}, "records run from 2022-12-05"),
         ({"as_of": "03/04/2025"}, "YYYY-MM-DD"),
         ({"horizon": "1y"}, "1d to 3m"),
-        ({"box": 0}, "--box"),
-        ({"coverage": 5}, "--coverage"),
+        ({"box": 0}, "box=0"),
+        ({"coverage": 5}, "coverage=5"),
         ({"model": "magic"}, "'auto'"),
         ({"zones": "beats"}, "'districts'"),
         ({"history": "1d"}, "Too little data"),

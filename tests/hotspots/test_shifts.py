@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 
 import crimescape
 from crimescape import InputError
-from crimescape.hotspots.forecaster import MODELS
+from crimescape.hotspots.models import NAMES
 from crimescape.selection.shifts import Shift, Windows
 from crimescape.workspace.coverage import day_date
 
@@ -114,7 +114,7 @@ def day_and_night(masked=0):
     )
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", NAMES)
 def test_every_model_finds_the_night_and_ignores_masked_midnights(model, ingest, workspace):
     ingest(day_and_night(masked=3000))
     result = crimescape.forecast_hotspots(
@@ -150,7 +150,7 @@ def test_a_backtest_counts_whole_nights(ingest, workspace):
 @pytest.mark.parametrize("times", [pl.col("date").dt.date(), pl.col("date").dt.truncate("1d")])
 def test_hours_are_refused_without_a_time_of_day(times, ingest, workspace):
     ingest(day_and_night().with_columns(times))
-    with pytest.raises(InputError, match="--hours needs a time of day"):
+    with pytest.raises(InputError, match="hours= needs a time of day"):
         crimescape.forecast_hotspots(workspace=workspace, boxes=1, hours="22-06")
     assert (
         len(

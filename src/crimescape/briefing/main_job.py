@@ -1,26 +1,27 @@
 """The main job in one step: on the user's files, or on a simulated city."""
 
-import inspect
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 import shapely
 
 from crimescape import phrases
-from crimescape.briefing.options import DemoOptions
+from crimescape.briefing.options import DemoOptions, RunOptions
 from crimescape.errors import InputError
 from crimescape.geo.area import polygon_of
 from crimescape.geo.projection import LON_LAT, project_shapes
 from crimescape.hotspots.forecast import forecast_hotspots
-from crimescape.importing.ingest import Imported, ingest
+from crimescape.hotspots.job import model_of
+from crimescape.hotspots.options import Forecasting
+from crimescape.importing.ingest import ingest
 from crimescape.importing.layers import add_boundary, read_polygons, store_zones
+from crimescape.importing.options import Polygons, ReadingOptions
 from crimescape.options import PathLike, takes
 from crimescape.places.kinds import Points
 from crimescape.places.placement import Squares
@@ -38,43 +39,29 @@ def workspace_or_temporary(workspace: PathLike | None) -> Iterator[PathLike]:
         yield Path(folder, "workspace") if workspace is None else workspace
 
 
-def run(
-    sources: Any,
-    *,
-    workspace: PathLike | None = None,
-    boundary: Any = None,
-    out: PathLike | None = None,
-    on_import: Callable[[Imported], object] | None = None,
-    **options: Any,
-) -> Result:
-    """`ingest`, `add_boundary` and `forecast_hotspots`, with the options of the first and the last.
-
-    Without a `workspace`, nothing is kept but the result. `where` filters the import.
-    """
-    importing = {
-        name: options.pop(name) for name in inspect.signature(ingest).parameters if name in options
-    }
+@takes(RunOptions)
+def run(options: RunOptions) -> Result:
+    """This is `ingest`, `add_boundary` and `forecast_hotspots` in turn."""
     # Fail on what can be checked now, before a long import.
-    inspect.signature(forecast_hotspots).bind(**options)
-    outline = None if boundary is None else _outline(boundary, importing.get("crs"))
-    if out is not None:
-        check_folder(out)
-    with workspace_or_temporary(workspace) as folder:
-        imported = ingest(sources, workspace=folder, **importing)
-        if on_import:
-            on_import(imported)
+    model_of(options)
+    outline = _outline(options.boundary, options.crs) if options.boundary else None
+    if options.out is not None:
+        check_folder(options.out)
+    reading = options.keywords(ReadingOptions)
+    asked = options.keywords(Forecasting)
+    asked |= {"category": options.category, "as_of": options.as_of, "zones": options.zones}
+    with workspace_or_temporary(options.workspace) as folder:
+        imported = ingest(reading.pop("sources"), workspace=folder, **reading)
+        if options.on_import:
+            options.on_import(imported)
         if outline is not None:
             add_boundary(outline, workspace=folder)
-        result = forecast_hotspots(workspace=folder, **options)
-    record = {
-        **result.run,
-        "command": "run",
-        "import": {"settings": importing, "columns": imported.columns},
-    }
-    return replace(result, run=record).save(out)
+        result = forecast_hotspots(workspace=folder, **asked)
+    read = {"settings": reading, "columns": imported.columns}
+    return replace(result, run={**result.run, "command": "run", "import": read}).save(options.out)
 
 
-def _outline(boundary: Any, crs: str | None) -> shapely.Geometry:
+def _outline(boundary: Polygons, crs: str | None) -> shapely.Geometry:
     """`crs` is about the incidents, so it serves only for a boundary that names no system."""
     return shapely.union_all(read_polygons(boundary, None, None, assumed_crs=crs)[1].shapes)
 

@@ -1,13 +1,14 @@
 """The options of the commands that draw on several analyses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 from crimescape.errors import InputError
-from crimescape.hotspots.options import Budget
+from crimescape.hotspots.options import Budget, Forecasting
+from crimescape.importing.options import Polygons, ReadingOptions
 from crimescape.options import Option, PathLike
 from crimescape.options.common import Reporting, Seeded
-from crimescape.selection.options import Selecting
+from crimescape.selection.options import WHICH, AsOf, Category, Selecting
 
 MOST_SHIFTS = 8
 OptionalWorkspace = Annotated[
@@ -24,6 +25,22 @@ class DemoOptions(Seeded, Reporting):
     """Run the main job on a simulated city."""
 
     workspace: OptionalWorkspace = None
+
+
+class RunOptions(Reporting, Forecasting, ReadingOptions):
+    """Read an export, forecast its hot spots and write the report."""
+
+    workspace: OptionalWorkspace = None
+    boundary: Annotated[Polygons, Option("The study area's polygons.", metavar="FILE")] = ()
+    category: Category = ()
+    as_of: AsOf = None
+    zones: Annotated[str | None, Option("The zone layer to use.", metavar="NAME", group=WHICH)] = (
+        None
+    )
+    on_import: Annotated[
+        Callable[..., object] | None,
+        Option("Called with what `ingest` returns, before the forecast.", python_only=True),
+    ] = None
 
 
 class BulletinOptions(Reporting, Budget, Selecting):

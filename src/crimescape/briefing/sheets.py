@@ -21,6 +21,7 @@ from crimescape.reporting.page import Figure, Page
 from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
 from crimescape.selection.shifts import Shift, week_of
+from crimescape.workspace.coverage import Resolution
 from crimescape.workspace.layers import layer_names, stored_layer
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import PREFIX, UNKNOWN, in_order
@@ -72,14 +73,14 @@ def _page(job: HotspotJob) -> Page:
         figure = _map(job, name, polygons[own["index"].to_numpy()], rows)
         place = area_name(name)
         title = ", ".join(filter(None, [place[0].upper() + place[1:], str(job.task.shift), period]))
-        counts = _counts(rows, monthly=selection.coverage.monthly)
+        counts = _counts(rows, selection.coverage.resolution)
         sections.append(sheet(title, figure, own, counts, week))
     sections[:1] = [replace(first, new_page=False) for first in sections[:1]]
     return Page("Patrol sheets", job.title, period, [], sections, compact=True)
 
 
-def _counts(rows: pl.DataFrame, *, monthly: bool) -> pl.DataFrame:
-    spans = {"year": 364} if monthly else {"week": 7, "month": 28, "year": 364}
+def _counts(rows: pl.DataFrame, resolution: Resolution) -> pl.DataFrame:
+    spans = {"week": 7, "month": 28, "year": 364} if resolution.has_weeks else {"year": 364}
     sums = {
         name: pl.col("target").filter(pl.col("age") <= days).sum().round().cast(pl.Int64)
         for name, days in spans.items()

@@ -6,10 +6,8 @@ from typing import Annotated, Any
 from typer import Exit, Option, Typer
 
 import crimescape
-from crimescape import defaults
-from crimescape.briefing.options import DemoOptions
-from crimescape.cli import options as o
-from crimescape.cli.building import add_command, flags_of
+from crimescape.briefing.options import DemoOptions, RunOptions
+from crimescape.cli.building import Json, add_command, flags_of
 from crimescape.cli.printing import say, show
 from crimescape.hotspots.options import (
     BacktestOptions,
@@ -38,42 +36,16 @@ def demo(
 
 
 @app.command()
-@o.sharing(o.reading, o.forecasting)
-def run(
-    sources: o.Sources,
-    out: o.Out = o.OUT,
-    workspace: o.OptionalWorkspace = None,
-    boundary: Annotated[
-        list[str] | None, Option(metavar="FILE", help="The study area's polygons.")
-    ] = None,
-    periods: o.Periods = defaults.CHECK_PERIODS,
-    priority: o.Priority = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Show how the files would be read, and stop.")
-    ] = False,
-    as_json: o.Json = False,
-    **options: Any,
-) -> None:
-    """Read an export, forecast its hot spots and write the report."""
-
+@flags_of(RunOptions)
+def run(as_json: Json = False, **options: Any) -> None:
     def on_import(imported: "crimescape.Imported") -> None:
         say(json.dumps(imported.to_json(), indent=2) if as_json else f"{imported}\n")
-        if dry_run:
+        if options["dry_run"]:
             raise Exit
 
-    result = crimescape.run(
-        sources,
-        out=out,
-        workspace=workspace,
-        boundary=boundary,
-        periods=periods,
-        priority=priority,
-        dry_run=dry_run,
-        on_import=on_import,
-        **options,
-    )
+    result = crimescape.run(on_import=on_import, **options)
     if not as_json:
-        show(result, out)
+        show(result, options["out"])
 
 
 group = Typer(invoke_without_command=True)

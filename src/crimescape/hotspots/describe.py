@@ -38,17 +38,15 @@ def box_table(forecasts: Sequence[Forecast]) -> pl.DataFrame:
 
 def describe_boxes(forecast: Forecast, incidents: pl.DataFrame, dates: Dates) -> pl.DataFrame:
     """`incidents` are those before the forecast, with `street`, `zone`, `offence` and `target`."""
-    monthly = dates.resolution == "month"
+    resolution = dates.resolution
     box = forecast.boxes.locate(incidents["x"].to_numpy(), incidents["y"].to_numpy())
     inside = incidents.with_columns(rank=pl.Series(box + 1)).filter(pl.col("rank") > 0)
     age = (pl.lit(forecast.start) - pl.col("time").cast(pl.Date)).dt.total_days()
-    recent_days = (
-        (forecast.start - (forecast.start - timedelta(1)).replace(day=1)).days if monthly else 28
-    )
+    recent_days = (forecast.start - resolution.recent.after(forecast.start, -1)).days
     target = pl.col("target")
     record = inside.group_by("rank").agg(
         recent=target.filter(age <= recent_days).sum(),
-        last_year=target.filter(age <= 366 if monthly else age <= 364).sum(),
+        last_year=target.filter(age <= (364 if resolution.has_weeks else 366)).sum(),
         all_history=target.sum(),
         other_last_year=(pl.col("count") - pl.col("offence")).filter(age <= 364).sum(),
     )
@@ -65,7 +63,7 @@ def describe_boxes(forecast: Forecast, incidents: pl.DataFrame, dates: Dates) ->
     on_record = min(int(incidents.select(age.max()).item()), 364)
     missing = ~dates.covered & dates.during(forecast.start - timedelta(on_record), forecast.start)
     on_record = max(on_record - int(missing.sum()), 1)
-    recent = "the last month" if monthly else "the last 4 weeks"
+    recent = "the last 4 weeks" if resolution.has_weeks else "the last month"
     reasons = [
         _reason(
             row,

@@ -65,7 +65,7 @@ def forecast_hotspots(options: ForecastOptions) -> Result:
         table, profiles = describe_forecast(job, forecast, options.priority)
     sections = [
         map_section(job.base_map(), forecast, table, recent_heat(job.past, task)),
-        boxes_section(table, profiles, monthly=selection.coverage.monthly),
+        boxes_section(table, profiles, selection.coverage.resolution),
     ]
     page = forecast_page(job.title, forecast, table, task.place_share, sections, selection.warnings)
     tables = {"boxes": table}

@@ -106,11 +106,7 @@ def _calibrate(model: FittedModel, past: Past, task: Task) -> tuple[float, float
     Boxes are picked where the past was luckiest, so their shares run high until corrected.
     """
     targets = past.history.targets()
-    step = (
-        31 * max(task.horizon.months, 1)
-        if past.coverage.resolution == "month"
-        else task.horizon.days
-    )
+    step = task.horizon.days if past.coverage.resolution.has_weeks else 31 * task.horizon.months
     # Long enough to see a few hundred incidents, and all within the last third of them.
     sample = min(max(len(targets) // (3 * CALIBRATION_ORIGINS), 1), 600)
     caught, promised = [np.empty(0)], [np.empty(0)]

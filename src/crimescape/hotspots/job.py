@@ -25,6 +25,7 @@ from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Bullets, Section
 from crimescape.selection.incidents import Selection
 from crimescape.selection.shifts import Shift, masked_categories, without_masked_times
+from crimescape.workspace.coverage import Resolution
 from crimescape.workspace.spans import Span
 from crimescape.workspace.street_shares import stored_shares
 from crimescape.workspace.surroundings import stored_pois
@@ -57,20 +58,14 @@ def settings_of(options: Modelling, model: HotspotModel) -> dict[str, Any]:
     return settings | {"model": model.name, "train_on": towns}
 
 
-def horizon_of(text: str | None, resolution: str = "day") -> Span:
-    monthly = resolution == "month"
-    horizon = Span.parse(text or ("1m" if monthly else "7d"), "--horizon")
+def horizon_of(text: str | None, resolution: Resolution) -> Span:
+    horizon = Span.parse(text, "--horizon") if text else resolution.horizon
     if horizon.days > LONGEST_HORIZON:
         raise InputError(f"--horizon {horizon} is too long. It can be from 1d to 3m.")
-    if monthly and not horizon.months:
+    if not resolution.fits(horizon):
         raise InputError(
-            f"The records have months only, which cannot give a {horizon} forecast. "
-            "Give --horizon 1m, 2m or 3m."
-        )
-    if resolution == "week" and (horizon.months or horizon.days % 7):
-        raise InputError(
-            f"The records have weeks only, which cannot give a {horizon} forecast. Give "
-            "--horizon in whole weeks."
+            f"The records have {resolution}s only, which cannot give a {horizon} forecast. Give "
+            f"--horizon in whole {resolution}s, such as {resolution.unit}."
         )
     return horizon
 

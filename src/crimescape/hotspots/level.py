@@ -22,7 +22,7 @@ def daily_counts(past: Past) -> tuple[Floats, Bools]:
     seen = targets.happened(first, past.origin)
     counts = np.bincount(seen.shift_day - first, seen.target, len(days)).astype(float)
     covered = past.coverage.on(days)
-    if past.coverage.resolution == "month":
+    if not past.coverage.resolution.has_weeks:
         _, month, length = np.unique(
             days.astype("M8[D]").astype("M8[M]"), return_inverse=True, return_counts=True
         )

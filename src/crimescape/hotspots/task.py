@@ -109,7 +109,7 @@ def training_origins(
     """
     days = past.history.targets().day
     window = max(horizon, 7)
-    stride = window if past.coverage.resolution == "month" and window < 45 else max(7, window // 3)
+    stride = max(7, window // 3) if past.coverage.resolution.has_weeks or window >= 45 else window
     origins = np.arange(past.origin - window, days[len(days) // 3], -stride)
     has_outcome = days.searchsorted(origins + window) > days.searchsorted(origins)
     return origins[has_outcome][:most][::-1].tolist(), window

@@ -36,6 +36,7 @@ from crimescape.selection.opening import view_of, zones_name
 from crimescape.selection.options import InShift
 from crimescape.sources.shapes import Layer
 from crimescape.sources.times import parse_date
+from crimescape.workspace.coverage import Resolution
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import UNKNOWN, read_zones
 
@@ -92,7 +93,7 @@ def forecast_without_records(view: View, options: ForecastOptions) -> Result:
         raise InputError("--per-zone and --rotate need at least ten of the town's own incidents.")
     area, kind = StudyArea(view.boundary, derived=False), Squares(options.box)
     start = parse_date(options.as_of, "--as-of") if options.as_of else date.today()
-    end = horizon_of(options.horizon).after(start)
+    end = horizon_of(options.horizon, Resolution.DAY).after(start)
     prior = _transfer_prior(view, category, options, start, NEW_TOWN_DAYS)
     if (rates := rates_from_the_map(prior, covariate_grid(view, area, options))) is None:
         raise TooLittleDataError(
@@ -124,7 +125,7 @@ def forecast_without_records(view: View, options: ForecastOptions) -> Result:
     )
     sections = [
         map_section(BaseMap.of(view, area, zones, None), forecast, table, []),
-        boxes_section(table, np.zeros(0), monthly=False),
+        boxes_section(table, np.zeros(0), Resolution.DAY),
     ]
     title, share = phrases.some(category) or "All offences", kind.share_of(area.square_metres)
     page = forecast_page(title, forecast, table, share, sections, [warning])

@@ -30,11 +30,10 @@ def fit_transfer_prior(records: Records, task: Task, as_of: date, days: int) -> 
         raise TooLittleDataError(
             "--train-on: that workspace has too few such incidents to learn from."
         )
-    monthly = past.coverage.resolution == "month"
-    span = (
-        Span(max(round(days / 30), 2), "m") if monthly else Span(max(days, SHORTEST_HISTORY), "d")
-    )
-    step = Span(2, "m") if monthly else Span(max(span.days, 56), "d")
+    if past.coverage.resolution.has_weeks:
+        span, step = Span(max(days, SHORTEST_HISTORY), "d"), Span(max(days, 56), "d")
+    else:
+        span, step = Span(max(round(days / 30), 2), "m"), Span(2, "m")
     dates = [step.after(as_of, -n) for n in range(SHORT_FITS if span.days < 365 else 1)]
     pasts = [
         records.before(day, span)

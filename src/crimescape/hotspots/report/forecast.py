@@ -14,6 +14,7 @@ from crimescape.hotspots.forecaster import Forecast
 from crimescape.reporting.charts import grid_paths
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Block, Columns, Page, Section, Table, Text
+from crimescape.workspace.coverage import Resolution
 from crimescape.workspace.zones import UNKNOWN
 
 NUMBERED_BOXES = 10
@@ -114,7 +115,7 @@ def busiest_group(forecast: Forecast, area: shapely.Geometry) -> np.ndarray | No
     return np.flatnonzero(crowd) if crowd.sum() >= 4 else None
 
 
-def boxes_section(boxes: pl.DataFrame, profiles: Floats, *, monthly: bool) -> Section:
+def boxes_section(boxes: pl.DataFrame, profiles: Floats, resolution: Resolution) -> Section:
     columns: Columns = {
         "rank": ("#", "d"),
         "streets": ("Streets", ""),
@@ -122,7 +123,7 @@ def boxes_section(boxes: pl.DataFrame, profiles: Floats, *, monthly: bool) -> Se
         "priority": ("Priority", ""),
         "expected": ("Expected", ".2f"),
         "probability": ("Chance of any", phrases.chance),
-        "recent": ("Last month" if monthly else "Last 4 weeks", ",.0f"),
+        "recent": ("Last 4 weeks" if resolution.has_weeks else "Last month", ",.0f"),
         "last_year": ("Last year", ",.0f"),
         "peak_hours": ("Peak hours", ""),
         "reason": ("Why", ""),

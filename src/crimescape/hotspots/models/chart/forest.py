@@ -82,7 +82,7 @@ def _contenders(task: Task) -> int | None:
 
 
 def require_days(past: Past) -> None:
-    if past.coverage.resolution != "day":
+    if not past.coverage.resolution.has_days:
         raise InputError(
             f"CHART works day by day, and the records have {past.coverage.resolution}s only. Use "
             "--model auto."
