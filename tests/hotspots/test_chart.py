@@ -95,5 +95,5 @@ def test_covariates_are_used_only_when_given(city):
     assert crimescape.forecast_hotspots(model="chart", **options).run["settings"]["covariates"] == [
         "lamps"
     ]
-    with pytest.raises(InputError, match="chart only"):
+    with pytest.raises(InputError, match="model='chart' only"):
         crimescape.forecast_hotspots(**options)

@@ -91,14 +91,14 @@ def test_later_incidents_do_not_change_a_fused_forecast(workspace):
     assert crimescape.forecast_hotspots(**options)["boxes"].equals(before)
 
 
-def test_another_town_lends_its_model(tmp_path, command):
+def test_a_model_transfers_from_another_town(tmp_path, command):
     town(tmp_path / "old", 4, days=500, each_day=3)
     centres = town(tmp_path / "new", 5, days=0, each_day=0)
     options = {"train_on": tmp_path / "old", "boxes": 30, "category": "assault"}
-    lent = crimescape.forecast_hotspots(workspace=tmp_path / "new", **options)
-    assert found(lent, centres) >= 24
-    assert lent["boxes"]["expected"].sum() == pytest.approx(0.6 * 3 * 7, rel=0.4)
-    assert "cannot be tested here" in str(lent)
+    transferred = crimescape.forecast_hotspots(workspace=tmp_path / "new", **options)
+    assert found(transferred, centres) >= 24
+    assert transferred["boxes"]["expected"].sum() == pytest.approx(0.6 * 3 * 7, rel=0.4)
+    assert "cannot be tested here" in str(transferred)
     centres = town(tmp_path / "young", 6, days=25, each_day=1)
     helped = crimescape.forecast_hotspots(workspace=tmp_path / "young", **options)
     alone = crimescape.forecast_hotspots(workspace=tmp_path / "young", boxes=30, history_only=True)

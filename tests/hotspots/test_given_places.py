@@ -20,8 +20,8 @@ def test_a_backtests_own_file_scores_as_it_did_in_the_backtest(city, tmp_path):
     tested = crimescape.backtest_hotspots(**options, model="kde", box=150, periods=5, out=tmp_path)
     scored = crimescape.score_hotspots(**options, places=tmp_path / "boxes.geojson")
     for name in ("hits", "pai", "pei", "pai_gain_low", "pai_gain_high"):
-        expected = tested["scores"][name].to_list()
-        assert scored["scores"][name].to_list() == pytest.approx(expected, rel=1e-3)
+        expected = tested["scores"][name].drop_nulls().to_list()
+        assert scored["scores"][name].drop_nulls().to_list() == pytest.approx(expected, rel=1e-3)
     assert "Your places" in scored.to_html()
 
 
