@@ -19,13 +19,13 @@ from crimescape.options import as_list
 from crimescape.selection import gaps as said
 from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
-from crimescape.sources.counts import read_counts
 from crimescape.sources.offences import is_left_out
-from crimescape.sources.periods import read_dated
 from crimescape.sources.reading import read_table
 from crimescape.sources.times import ORDERS, parse_date
 from crimescape.sources.where import keys_of
+from crimescape.trends.count_tables import read_counts
 from crimescape.trends.covariates import by_period, with_usual_values
+from crimescape.trends.dated_tables import read_dated
 from crimescape.trends.panel import PER_YEAR, Panel
 from crimescape.trends.tabulate import Tallies, tally_incidents, tally_table
 from crimescape.workspace.view import ALL, View

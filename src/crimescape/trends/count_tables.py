@@ -7,9 +7,9 @@ import polars as pl
 
 from crimescape.errors import AmbiguousInputError, InputError, listing
 from crimescape.sources import vocabulary as v
-from crimescape.sources.periods import TOTAL, Dated, read_dated
 from crimescape.sources.tables import Table, per_value
 from crimescape.sources.where import label_key
+from crimescape.trends.dated_tables import TOTAL, Dated, read_dated
 
 WHOLE_CITY = "all"
 MOST_IN_A_PERIOD = 1e9
