@@ -57,3 +57,9 @@ def test_a_scheduler_that_has_stopped_is_explained(command, monkeypatch):
         address = empty.scheduler_address
         assert "no worker" in command("backtest", "--cluster", address).err
     assert "No Dask scheduler" in command("backtest", "--cluster", address).err
+
+
+@pytest.mark.parametrize("wrong", [None, "", ["tcp://127.0.0.1:8786"]])
+def test_a_wrong_address_is_refused_before_any_connection(wrong):
+    with pytest.raises(crimescape.InputError, match="address"):
+        crimescape.use_cluster(wrong)

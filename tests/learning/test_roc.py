@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
-from sklearn import metrics
 
 from crimescape.learning.roc import auc, delong, roc_curve
 
@@ -17,12 +16,12 @@ def test_delong_matches_r_proc():
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 6)), min_size=2, max_size=50))
-def test_curves_and_areas_match_scikit_learn(pairs):
+def test_curves_and_areas_match_a_count_of_pairs(pairs):
     labels, scores = (np.array(each) for each in zip((True, 3), (False, 3), *pairs, strict=True))
-    false, true, _ = metrics.roc_curve(labels, scores, drop_intermediate=False)
-    ours = roc_curve(labels, scores)
-    assert np.allclose([ours.false_positive, ours.true_positive], [false, true])
-    assert auc(labels, scores) == pytest.approx(metrics.roc_auc_score(labels, scores))
+    wins = (np.sign(scores[labels, None] - scores[~labels]) + 1).mean() / 2
+    curve = roc_curve(labels, scores)
+    assert auc(labels, scores) == pytest.approx(wins)
+    assert np.trapezoid(curve.true_positive, curve.false_positive) == pytest.approx(wins)
 
 
 def test_the_best_point_under_a_cap_has_no_needless_false_alarms():

@@ -3,22 +3,38 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from dataclasses import field
 from importlib.metadata import version
-from typing import Any
+from typing import Annotated, Any
 
 from threadpoolctl import threadpool_limits
 
 from crimescape.errors import InputError, ServiceError
+from crimescape.options import Option, Options, takes
 
 PATIENCE = 30  # seconds to wait for the scheduler, or with no worker at all
 client: ContextVar[Any] = ContextVar("client", default=None)
 
 
+class ClusterOptions(Options):
+    """Run the backtests, studies and segmentation in a `with` block on a Dask cluster."""
+
+    address: Annotated[str, Option("The Dask scheduler's address, such as tcp://HOST:8786.")] = (
+        field(kw_only=False)
+    )
+
+
+@takes(ClusterOptions)
+def use_cluster(options: ClusterOptions) -> AbstractContextManager[None]:
+    if not options.address.strip():  # Dask would start a cluster of its own
+        raise InputError("The cluster's address is empty. Give one such as tcp://HOST:8786.")
+    return _connected(options.address)
+
+
 @contextmanager
-def use_cluster(address: str) -> Iterator[None]:
-    """Run the backtests, studies and segmentation in this block on a Dask scheduler's workers."""
+def _connected(address: str) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:

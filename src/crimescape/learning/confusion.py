@@ -1,18 +1,21 @@
 """Accuracy, precision, recall and their kin, for rows that each stand for several."""
 
 import numpy as np
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import (
+    average_precision_score,
+    confusion_matrix,
+    confusion_matrix_at_thresholds,
+)
 
 from crimescape.arrays import Bools, Floats
 
 
 def _ranked(labels: Bools, scores: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
     """For each distinct score from the highest: it, and the weights flagged and found by then."""
-    negated, level = np.unique(-scores, return_inverse=True)
-    flagged, found = (
-        np.bincount(level, each).cumsum().astype(float) for each in (weight, weight * labels)
+    _, false, _, found, thresholds = confusion_matrix_at_thresholds(
+        labels, scores, sample_weight=weight
     )
-    return -negated, flagged, found
+    return thresholds, false + found, found
 
 
 def best_f1_threshold(labels: Bools, scores: Floats, weight: Floats) -> float:
@@ -24,8 +27,10 @@ def classification_scores(
     labels: Bools, scores: Floats, weight: Floats, *, threshold: float, top_share: float
 ) -> dict[str, float]:
     """`pai` is the share of positives in the `top_share` of rows, over that share."""
-    said = scores >= threshold
-    tn, fp, fn, tp = np.bincount(2 * labels + said, weight, 4).tolist()
+    matrix = confusion_matrix(
+        labels, scores >= threshold, labels=[False, True], sample_weight=weight
+    )
+    (tn, fp), (fn, tp) = matrix.astype(float).tolist()
     _, flagged, found = _ranked(labels, scores, weight)
     # Interpolating gives tied rows their expected share.
     in_top = np.interp(top_share * flagged[-1], [0, *flagged], [0, *found])

@@ -14,13 +14,15 @@ from torch import Tensor, nn
 
 from crimescape.arrays import Floats
 
-_PROJECTION, _FILTERS, _WIDTH, _DENSE = 8, 16, 16, 16
-_SUBSEQUENCE = 4
+# Whether each kind starts with a convolution, and in how many directions its LSTM reads.
+_ARCHITECTURES = {"lstm": (False, 1), "bilstm": (False, 2), "cnn-lstm": (True, 1)}
+_PROJECTION, _FILTERS, _WIDTH, _DENSE = 8, 16, 16, 16  # small, as a series has few examples
+_SUBSEQUENCE = 4  # periods that the convolution turns into one step
 DROPOUT = 0.1
-_BATCH, _LARGEST_BATCH = 64, 512
+_BATCH, _LARGEST_BATCH = 64, 512  # between these, an epoch is 32 batches
 _PATIENCE = 10  # epochs without a better validation score
-_ROWS_AT_ONCE = 8192
-_FINE_TUNING_PACE = 0.05
+_ROWS_AT_ONCE = 8192  # bounds the memory of a prediction
+_FINE_TUNING_PACE = 0.05  # of the learning rate, so that pretrained weights are not lost
 _LEARNING_RATES = {"adam": 0.01, "nadam": 0.01, "sgd": 0.05, "rprop": 0.005}
 
 
@@ -69,7 +71,7 @@ class Trained:
 class Network(nn.Module):
     def __init__(self, kind: str, extras: int) -> None:
         super().__init__()
-        self.convolves, directions = kind == "cnn-lstm", 2 if kind == "bilstm" else 1
+        self.convolves, directions = _ARCHITECTURES[kind]
         self.embed = nn.Conv1d(1, _FILTERS, 2) if self.convolves else nn.Linear(1, _PROJECTION)
         inputs = _FILTERS * 2 if self.convolves else _PROJECTION
         self.recur = nn.LSTM(inputs, _WIDTH, batch_first=True, bidirectional=directions == 2)

@@ -1,4 +1,7 @@
-"""ROC curves, their area, and DeLong's test. Tied scores count as half a win."""
+"""ROC curves, their area, and DeLong's test. Tied scores count as half a win.
+
+scikit-learn is slow to import, so each function here imports it only when it is called.
+"""
 
 from dataclasses import dataclass
 
@@ -28,12 +31,9 @@ def has_both(labels: Bools) -> bool:
 
 
 def roc_curve(labels: Bools, scores: Floats) -> Roc:
-    negated, level = np.unique(-scores, return_inverse=True)
-    false, true = (
-        np.append(0, np.bincount(level[side], minlength=len(negated)).cumsum() / side.sum())
-        for side in (~labels, labels)
-    )
-    return Roc(false, true, np.append(np.inf, -negated))
+    from sklearn import metrics
+
+    return Roc(*metrics.roc_curve(labels, scores, drop_intermediate=False))
 
 
 def _placements(labels: Bools, scores: Floats) -> tuple[Floats, Floats]:
@@ -50,11 +50,13 @@ def _placements(labels: Bools, scores: Floats) -> tuple[Floats, Floats]:
 
 def auc(labels: Bools, scores: Floats) -> float:
     """NaN when there is only one class."""
-    return float(_placements(labels, scores)[0].mean()) if has_both(labels) else np.nan
+    from sklearn import metrics
+
+    return float(metrics.roc_auc_score(labels, scores)) if has_both(labels) else np.nan
 
 
 @dataclass(frozen=True)
-class Comparison:
+class AucDifference:
     """`p_greater` is one-sided, for "the first AUC is higher"."""
 
     difference: float
@@ -63,17 +65,18 @@ class Comparison:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return (
-            self.difference - 1.96 * self.standard_error,
-            self.difference + 1.96 * self.standard_error,
-        )
+        margin = 1.96 * self.standard_error
+        return self.difference - margin, self.difference + margin
 
 
-def delong(labels: Bools, first: Floats, second: Floats) -> Comparison:
+def delong(labels: Bools, first: Floats, second: Floats) -> AucDifference:
     """Compare two AUCs on the same rows (DeLong, DeLong and Clarke-Pearson 1988)."""
-    difference = auc(labels, first) - auc(labels, second)
+    if not has_both(labels):
+        return AucDifference(np.nan, np.nan, np.nan)
+    ours, theirs = _placements(labels, first), _placements(labels, second)
+    difference = float(ours[0].mean() - theirs[0].mean())
     if min(labels.sum(), (~labels).sum()) < 2:
-        return Comparison(difference, np.nan, np.nan)
-    sides = zip(_placements(labels, first), _placements(labels, second), strict=True)
+        return AucDifference(difference, np.nan, np.nan)
+    sides = zip(ours, theirs, strict=True)
     error = float(np.sqrt(sum(np.var(a - b, ddof=1) / len(a) for a, b in sides)))
-    return Comparison(difference, error, float(ndtr(-difference / max(error, 1e-12))))
+    return AucDifference(difference, error, float(ndtr(-difference / max(error, 1e-12))))

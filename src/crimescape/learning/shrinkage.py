@@ -6,7 +6,7 @@ from crimescape.arrays import Floats, Ints
 
 _ROUNDS = 5
 _GROUP_TRUST, _COLUMN_TRUST = 4, 2  # how many fitted weights a first guess at a spread is worth
-HUBER = 2.0
+HUBER = 2.0  # standard deviations beyond which an error counts as an outlier
 
 
 def huber_weights(errors: Floats, limit: float) -> Floats:
@@ -25,8 +25,8 @@ def shrunk_weights(
     first = _by_evidence(columns, target, groups, spreads**2, least_noise)
     errors = target - columns @ first
     usual = max(1.48 * float(np.median(np.abs(errors))), least_noise**0.5)
-    say = np.sqrt(huber_weights(errors, HUBER * usual))
-    return _by_evidence(columns * say[:, None], target * say, groups, spreads**2, least_noise)
+    scale = np.sqrt(huber_weights(errors, HUBER * usual))
+    return _by_evidence(columns * scale[:, None], target * scale, groups, spreads**2, least_noise)
 
 
 def _by_evidence(

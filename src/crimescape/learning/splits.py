@@ -17,13 +17,16 @@ class Fold:
 
 
 def _folds_from(number: Ints) -> list[Fold]:
-    return [
-        Fold(np.flatnonzero(number != n), np.flatnonzero(number == n)) for n in np.unique(number)
-    ]
+    from sklearn.model_selection import PredefinedSplit  # slow, and `time_split` does without
+
+    return [Fold(train, test) for train, test in PredefinedSplit(number).split()]
 
 
 def random_folds(rows: int, *, folds: int = 10, seed: int, repeat: int = 0) -> list[Fold]:
-    """Plain k-fold. Each `repeat` of one seed deals the rows afresh."""
+    """Plain k-fold. Each `repeat` of one seed deals the rows afresh.
+
+    scikit-learn's `KFold` would deal them otherwise, and so change every result for a given seed.
+    """
     return _folds_from(np.random.default_rng([seed, repeat]).permutation(rows) % folds)
 
 
