@@ -5,7 +5,8 @@ import polars as pl
 import crimescape
 from crimescape.features.surroundings import count_pois
 from crimescape.learning.splits import block_folds, fold_numbers
-from crimescape.risk.loading import Layout, load_town
+from crimescape.risk.loading import load_town
+from crimescape.risk.options import RiskOptions
 
 SIX = [
     "Anti-social behaviour",
@@ -61,7 +62,7 @@ def build(data, work, name):
 
 def for_r(workspace, path):
     """The cells, labels and folds of `risk`, as a CSV file."""
-    town = load_town(workspace, Layout(300, "squares", None, [], [], None)).town
+    town = load_town(RiskOptions(workspace)).town
     counts = count_pois(town.cells, town.pois, list(town.classes))
     folds = block_folds(town.cells.x, town.cells.y, block=1500, seed=0)
     table = pl.DataFrame(counts.values, [f"poi_{name}" for name in counts.about], orient="row")

@@ -13,7 +13,9 @@ import crimescape
 from crimescape import InputError, TooLittleDataError
 from crimescape.learning import forest
 from crimescape.risk import experiments as study
-from crimescape.risk.scoring import MODELS
+from crimescape.risk.options import MODELS
+from crimescape.workspace.surroundings import stored_pois
+from crimescape.workspace.view import View
 
 CRS = "EPSG:32632"
 
@@ -110,7 +112,7 @@ def test_a_town_with_no_records_is_scored_from_another(towns):
     assert blind["cells"].select(pl.col("count", "hot", "fold").count()).row(0) == (0, 0, 0)
     assert checked["scores"]["auc"].min() > 0.9
     assert "&#39;fountain&#39;" in blind.to_html()
-    with pytest.raises(TooLittleDataError, match="--train-on"):
+    with pytest.raises(TooLittleDataError, match="train_on="):
         crimescape.score_risk(workspace=towns[0] / "new")
     with pytest.raises(InputError, match="named twice"):
         crimescape.score_risk(workspace=towns[0] / "north", train_on=towns[0] / "north")
@@ -222,3 +224,36 @@ def test_the_study_has_the_papers_tables_and_resumes(towns, tmp_path, monkeypatc
     page.goto((tmp_path / "report.html").as_uri())
     page.wait_for_selector("body[data-ready]")
     assert (page.errors, page.locator(".gallery .plot").count()) == ([], 4)
+
+
+def as_frames(folder, towns):
+    """A town's incidents and points of interest, as GeoPandas frames."""
+    view = View(towns[0] / folder)
+    rows, pois = view.store.scan().collect(), stored_pois(view.store, view.crs)
+    return [
+        geopandas.GeoDataFrame(
+            table.select(columns).to_pandas(),
+            geometry=shapely.points(table["x", "y"].to_numpy()),
+            crs=view.crs,
+        )
+        for table, columns in (
+            (rows, ["time", "category"]),
+            (pois, pl.col("class").alias("category")),
+        )
+    ]
+
+
+def test_frames_give_what_their_workspaces_do(towns):
+    rows, pois = as_frames("north", towns)
+    boundary = geopandas.GeoSeries([towns[1]], crs=CRS).to_frame()
+    stored = crimescape.score_risk(towns[0] / "north", model="tree")
+    given = crimescape.score_risk(rows, pois=pois, boundary=boundary, model="tree")
+    assert all(given[name].equals(table) for name, table in stored.tables.items())
+    lent = crimescape.score_risk(towns[0] / "south", train_on=rows, pois=pois, model="logistic")
+    assert lent["scores"]["auc"].min() > 0.68
+    with pytest.raises(TooLittleDataError, match="pois="):
+        crimescape.score_risk(rows)
+    with pytest.raises(InputError, match="named twice"):
+        crimescape.score_risk(rows, train_on=rows, pois=pois)
+    with pytest.raises(InputError, match="boundary= is for one town"):
+        crimescape.study_risk([rows, rows.copy()], pois=pois, boundary=boundary)

@@ -9,10 +9,10 @@ from sklearn.pipeline import make_pipeline
 from crimescape.arrays import Bools, Floats
 from crimescape.learning.importance import Scorer
 
-TREES = 100
+TREES = 100  # the kernel smooths what more trees would
 SUMMARY_WEIGHT = 3  # a few summaries would otherwise drown among hundreds of single classes
-MOST_ROWS_PER_TREE = 3000
-LANDMARKS = 600
+MOST_ROWS_PER_TREE = 3000  # bounds the time in a large city
+LANDMARKS = 600  # cells that stand for all in the kernel, which is then linear in the cells
 
 
 def fit_auto(features: Floats, targets: Floats, summary: Bools, seed: int) -> Scorer:

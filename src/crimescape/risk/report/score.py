@@ -1,21 +1,14 @@
 """Risk scores in sentences, maps and tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from crimescape import phrases
-from crimescape.arrays import Floats
 from crimescape.learning.roc import Roc
-from crimescape.reporting.charts import (
-    ACCENT,
-    HEAT,
-    PALETTE,
-    ranked_bars,
-    roc_chart,
-)
+from crimescape.reporting.charts import ACCENT, HEAT, PALETTE, ranked_bars, roc_chart
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Block, Columns, Figure, Section, Table, Text
 
@@ -41,15 +34,8 @@ def verdict(scores: pl.DataFrame, how: str) -> str:
     return sentence + (f" Counting did better for {phrases.joined(lost)}." if lost else "")
 
 
-def risk_map(
-    base: BaseMap,
-    shapes: Any,
-    score: Floats,
-    name: str,
-    tips: Sequence[Sequence[str]],
-    places: Any,
-    height: int,
-) -> Figure:
+def _risk_map(base: BaseMap, shapes: Any, cells: pl.DataFrame, places: Any, height: int) -> Figure:
+    score = cells["score"].to_numpy()
     above = 1 - np.searchsorted(np.sort(score), score) / len(score)
     band = np.sum([above <= share for share, _ in BANDS], axis=0)
     traces = [
@@ -57,10 +43,15 @@ def risk_map(
         for number, (share, colour) in enumerate(BANDS, 1)
     ]
     top = np.argsort(-score)[:1000]
-    hover = base.tooltips(shapes[top], [tips[i] for i in top])
-    return base.figure(
-        traces, [hover], f"Map of risk scores for {name}", places=places, height=height
+    tips = [
+        [f"Score {value:.2f}", *([] if count is None else [f"{count:,} recorded"]), nearby or ""]
+        for value, count, nearby in cells[top].select("score", "count", "pois").rows()
+    ]
+    hover, title = (
+        base.tooltips(shapes[top], tips),
+        f"Map of risk scores for {cells['category'][0]}",
     )
+    return base.figure(traces, [hover], title, places=places, height=height)
 
 
 def map_sections(base: BaseMap, shapes: Any, cells: pl.DataFrame) -> list[Section]:
@@ -68,29 +59,16 @@ def map_sections(base: BaseMap, shapes: Any, cells: pl.DataFrame) -> list[Sectio
     sections = []
     groups = cells.partition_by("category", maintain_order=True)
     for number, rows in enumerate(groups[:MAPS_SHOWN]):
-        name, score = rows["category"][0], rows["score"].to_numpy()
-        tips = [
-            [
-                f"Score {value:.2f}",
-                *([] if count is None else [f"{count:,} recorded"]),
-                nearby or "",
-            ]
-            for value, count, nearby in rows["score", "count", "pois"].rows()
-        ]
-        top = np.argsort(-score, kind="stable")[:PLACES_LISTED]
-        figure = risk_map(
-            base, shapes, score, name, tips, () if number else shapes[top], 420 if number else 620
+        top = np.argsort(-rows["score"].to_numpy(), kind="stable")[:PLACES_LISTED]
+        blocks: list[Block] = (
+            [_risk_map(base, shapes, rows, (), 420)]
+            if number
+            else [_risk_map(base, shapes, rows, shapes[top], 620), _top_cells(rows[top])]
         )
-        sections.append(
-            Section(f"Risk: {name}", [figure] if number else [figure, _top_cells(rows[top])])
-        )
+        sections.append(Section(f"Risk: {rows['category'][0]}", blocks))
     if len(groups) > MAPS_SHOWN:
-        sections.append(
-            Section(
-                "Other offences",
-                [Text("The rest are in cells.geojson. Name one with --category to map it.")],
-            )
-        )
+        rest = "The rest are in cells.geojson. Name one with --category to map it."
+        sections.append(Section("Other offences", [Text(rest)]))
     return sections
 
 
@@ -104,11 +82,8 @@ def _top_cells(rows: pl.DataFrame) -> Table:
         "pois": ("What is there", ""),
     }
     rows = rows.with_row_index("rank", 1)
-    return Table.of(
-        rows,
-        {n: c for n, c in columns.items() if n in rows.columns and rows[n].count()},
-        linked=True,
-    )
+    filled = {n: c for n, c in columns.items() if n in rows.columns and rows[n].count()}
+    return Table.of(rows, filled, linked=True)
 
 
 def quality_section(scores: pl.DataFrame, curves: Mapping[str, Roc]) -> Section:
@@ -146,15 +121,9 @@ def importance_section(importance: pl.DataFrame) -> Section:
         "How much worse the scores get when a feature is shuffled. These go with risk; they need "
         "not cause it."
     )
-    return Section(
-        "What goes with risk",
-        [
-            ranked_bars(
-                top["feature"], top["importance"], "The most useful features", "Loss when shuffled"
-            ),
-            Text(note, quiet=True),
-        ],
-    )
+    title = "The most useful features"
+    bars = ranked_bars(top["feature"], top["importance"], title, "Loss when shuffled")
+    return Section("What goes with risk", [bars, Text(note, quiet=True)])
 
 
 def what_if_section(
@@ -179,17 +148,7 @@ def what_if_section(
     traces = [base.cells(shapes[rows], colour + "c0", name) for rows, colour, name in bands]
     moved = up | down
     tips = base.tooltips(shapes[moved], [[f"{value:+.3f}"] for value in change[moved]])
-    figure = base.figure(
-        traces,
-        [tips],
-        "Map of the change in score",
-        focus=shapes[moved] if moved.any() else None,
-        height=480,
-    )
-    return sentence, Section(
-        "What if",
-        [
-            figure,
-            Text("The mean change over the offences. It shows association, not cause.", quiet=True),
-        ],
-    )
+    focus = shapes[moved] if moved.any() else None
+    figure = base.figure(traces, [tips], "Map of the change in score", focus=focus, height=480)
+    note = "The mean change over the offences. It shows association, not cause."
+    return sentence, Section("What if", [figure, Text(note, quiet=True)])

@@ -1,20 +1,24 @@
 """The results of the points-of-interest study, laid out as the paper has them."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from crimescape.reporting.charts import ranked_bars, roc_chart
-from crimescape.reporting.page import Block, Gallery, Section, Table, Text
-from crimescape.risk.experiments import SIGNIFICANCE, Findings
+from crimescape.reporting.page import Block, Columns, Gallery, Section, Table, Text
+from crimescape.risk.experiments import SIGNIFICANCE, SIZES, StudyResults
+from crimescape.risk.options import PAPER_MODELS
 
 TOP_ATTRIBUTES = 30
 _SPLITS = {"random": "Random folds, as in the paper", "blocks": "Spatial blocks"}
 
 
-def study_lead(findings: Findings) -> list[str]:
-    means = findings.tables["auc"].group_by("split", "model").agg(pl.col("auc").mean())
+def study_lead(results: StudyResults) -> list[str]:
+    means = results.tables["auc"].group_by("split", "model").agg(pl.col("auc").mean())
     mean = {(split, model): value for split, model, value in means.rows()}
     best = max(
-        (model for split, model in mean if model != "auto"), key=lambda model: mean["random", model]
+        (model for _, model in mean if model in PAPER_MODELS),
+        key=lambda model: mean["random", model],
     )
     return [
         f"On random folds, as in the paper, the best of its four models is {best}, with a mean "
@@ -26,128 +30,83 @@ def study_lead(findings: Findings) -> list[str]:
     ]
 
 
-def study_sections(findings: Findings) -> list[Section]:
-    tables = findings.tables
-    sizes = tables["sizes"]
+def study_sections(results: StudyResults) -> list[Section]:
+    tables = results.tables
+    towns = tables["sizes"]["town"].unique(maintain_order=True)
+    return [
+        Section("The data", _sizes(tables["sizes"])),
+        Section("AUC", list(_areas(tables["auc"]))),
+        *(Section(f"ROC curves: {town}", [_curves(results, town)]) for town in towns),
+        Section("Which model is better", list(_tests(tables["delong"]))),
+        Section(f"The top {TOP_ATTRIBUTES} attributes", [_attributes(tables["attributes"])]),
+        Section("Fewer attributes", _reduction(tables["reduction"])),
+        *([Section("Transfer", _transfer(tables["transfer"]))] if len(towns) > 1 else []),
+    ]
+
+
+def _sizes(sizes: pl.DataFrame) -> list[Block]:
     totals = sizes.group_by("town", maintain_order=True).agg(
         pl.col("cells", "pois").first(), pl.col("incidents").sum()
     )
-    data: list[Block] = [
-        Table.of(
-            totals,
-            {
-                "town": ("Town", ""),
-                "cells": ("Cells", ",d"),
-                "pois": ("Points of interest", ",d"),
-                "incidents": ("Incidents", ",d"),
-            },
-        ),
-        Text("The share of cells that are hot:"),
-        Table.crossed(sizes, {"category": "Offence"}, "town", "hot_share", ".0%"),
-    ]
-    quality: list[Block] = []
-    tests: list[Block] = [
-        Text(
-            "In how many pairs of town and offence the row's AUC is higher than the column's, by "
-            f"DeLong's one-sided test at {SIGNIFICANCE}."
-        )
-    ]
-    wins = (
-        tables["delong"]
-        .group_by("split", "model", "against", maintain_order=True)
-        .agg(wins=(pl.col("p") < SIGNIFICANCE).sum())
-    )
-    for split, title in _SPLITS.items():
-        quality += [
-            Text(f"{title}:"),
-            Table.crossed(
-                tables["auc"].filter(split=split),
-                {"town": "Town", "category": "Offence"},
-                "model",
-                "auc",
-                ".3f",
-            ),
-        ]
-        tests += [
-            Text(f"{title}:"),
-            Table.crossed(
-                wins.filter(split=split).sort("model", "against"),
-                {"model": "Better than"},
-                "against",
-                "wins",
-                ".0f",
-                sort=True,
-            ),
-        ]
-    curves = [
-        Section(
-            f"ROC curves: {town}",
-            [
-                Gallery(
-                    {
-                        offence: roc_chart(
-                            models, f"ROC curves for {offence} in {town}", height=320
-                        )
-                        for (name, offence), models in findings.curves.items()
-                        if name == town
-                    }
-                )
-            ],
-        )
-        for town in totals["town"]
-    ]
-    attributes = {
-        str(town): ranked_bars(
-            rows["class"][:TOP_ATTRIBUTES],
-            rows["importance"][:TOP_ATTRIBUTES],
-            f"The most useful classes in {town}",
-            "Mean decrease in accuracy",
-        )
-        for (town,), rows in tables["attributes"].group_by("town", maintain_order=True)
+    columns: Columns = {
+        "town": ("Town", ""),
+        "cells": ("Cells", ",d"),
+        "pois": ("Points of interest", ",d"),
+        "incidents": ("Incidents", ",d"),
     }
-    reduction = (
-        tables["reduction"]
-        .with_columns(pl.col("size").cast(pl.Enum(["5", "10", "25", "all"])))
-        .sort("size", maintain_order=True)
+    shares = Table.crossed(sizes, {"category": "Offence"}, "town", "hot_share", ".0%")
+    return [Table.of(totals, columns), Text("The share of cells that are hot:"), shares]
+
+
+def _areas(areas: pl.DataFrame) -> Iterator[Block]:
+    headings = {"town": "Town", "category": "Offence"}
+    for split, title in _SPLITS.items():
+        yield Text(f"{title}:")
+        yield Table.crossed(areas.filter(split=split), headings, "model", "auc", ".3f")
+
+
+def _curves(results: StudyResults, town: str) -> Gallery:
+    figures = {
+        offence: roc_chart(models, f"ROC curves for {offence} in {town}", height=320)
+        for (name, offence), models in results.curves.items()
+        if name == town
+    }
+    return Gallery(figures)
+
+
+def _tests(tests: pl.DataFrame) -> Iterator[Block]:
+    yield Text(
+        "In how many pairs of town and offence the row's AUC is higher than the column's, by "
+        f"DeLong's one-sided test at {SIGNIFICANCE}."
     )
-    reduced = Table.crossed(
-        reduction, {"method": "Kept", "model": "Model", "town": "Town"}, "size", "auc", ".3f"
+    wins = tests.group_by("split", "model", "against").agg(wins=(pl.col("p") < SIGNIFICANCE).sum())
+    for split, title in _SPLITS.items():
+        rows = wins.filter(split=split).sort("model", "against")
+        yield Text(f"{title}:")
+        yield Table.crossed(rows, {"model": "Better than"}, "against", "wins", ".0f", sort=True)
+
+
+def _attributes(ranked: pl.DataFrame) -> Gallery:
+    figures, measure = {}, "Mean decrease in accuracy"
+    for (town,), rows in ranked.group_by("town", maintain_order=True):
+        top, title = rows.head(TOP_ATTRIBUTES), f"The most useful classes in {town}"
+        figures[str(town)] = ranked_bars(top["class"], top["importance"], title, measure)
+    return Gallery(figures)
+
+
+def _reduction(areas: pl.DataFrame) -> list[Block]:
+    rows = areas.cast({"size": pl.Enum([*map(str, SIZES), "all"])}).sort(
+        "size", maintain_order=True
     )
-    sections = [
-        Section("The data", data),
-        Section("AUC", quality),
-        *curves,
-        Section("Which model is better", tests),
-        Section(f"The top {TOP_ATTRIBUTES} attributes", [Gallery(attributes)]),
-        Section(
-            "Fewer attributes",
-            [
-                Text(
-                    "Mean AUC over the offences, on the first round of random folds. Attributes "
-                    "and components are chosen inside each training fold."
-                ),
-                reduced,
-            ],
-        ),
-    ]
-    if len(totals) > 1:
-        matrix = Table.crossed(
-            tables["transfer"],
-            {"model": "Model", "category": "Offence", "trained_on": "Trained on"},
-            "town",
-            "auc",
-            ".3f",
-        )
-        sections.append(
-            Section(
-                "Transfer",
-                [
-                    Text(
-                        "AUC in the column's town. From a town to itself, it is the figure for "
-                        "spatial blocks."
-                    ),
-                    matrix,
-                ],
-            )
-        )
-    return sections
+    headings = {"method": "Kept", "model": "Model", "town": "Town"}
+    said = (
+        "Mean AUC over the offences, on the first round of random folds. Attributes and "
+        "components are chosen inside each training fold."
+    )
+    return [Text(said), Table.crossed(rows, headings, "size", "auc", ".3f")]
+
+
+def _transfer(areas: pl.DataFrame) -> list[Block]:
+    headings = {"model": "Model", "category": "Offence", "trained_on": "Trained on"}
+    said = "AUC in the column's town. From a town to itself, it is the figure for spatial blocks."
+    return [Text(said), Table.crossed(areas, headings, "town", "auc", ".3f")]
