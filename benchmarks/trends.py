@@ -20,10 +20,10 @@ from timing import HERE, call, median, process, product, row
 import crimescape
 from crimescape.learning.pool import in_parallel
 from crimescape.learning.recurrent import one_thread
-from crimescape.trends.counting import Asked, count
-from crimescape.trends.models import fit_model, learner
-from crimescape.trends.rolling_origin import run_trial
-from crimescape.trends.task import Settings
+from crimescape.trends.counting import count
+from crimescape.trends.models import fit_model, pretraining_of
+from crimescape.trends.options import CountingOptions, ModelSettings
+from crimescape.trends.rolling_origin import fit_and_forecast
 
 TESTS = {
     "chicago_weekly": "2014-12-29",
@@ -51,7 +51,7 @@ def counts_of(data, name):
 
 
 def split(data, name):
-    panel = count(counts_of(data, name), Asked(), workspace=False).panel
+    panel = count(CountingOptions(counts_of(data, name))).panel
     return panel, panel.ended_by(date.fromisoformat(TESTS[name]))
 
 
@@ -74,7 +74,7 @@ def peer_mae(counts, forecasts):
 
 def mae(panel, cut, settings, taught=None):
     """One period ahead, with the number of areas in which the guard refused what was `taught`."""
-    trial = run_trial(panel, settings, (lambda _: taught) if taught else None, cut)
+    trial = fit_and_forecast(panel, settings, (lambda _: taught) if taught else None, cut)
     return np.abs(trial.forecasts[:-1, 0] - panel.counts[cut:]).mean(), len(trial.facts.fell_back)
 
 
@@ -82,7 +82,7 @@ def accuracy(data, work):
     models = ["naive", "seasonal", "sma", "wma", "ema", "lstm", "bilstm", "cnn-lstm"]
     heading("MAE one period ahead", *models, "auto", "auto's 80% intervals cover")
     for name, test_from in TESTS.items():
-        errors = [mae(*split(data, name), Settings(model))[0] for model in models]
+        errors = [mae(*split(data, name), ModelSettings(model=model))[0] for model in models]
         result = crimescape.forecast_trends(counts_of(data, name), test_from=test_from, horizon=1)
         auto = result["scores"].row(0, named=True)
         line(name, *errors, auto["mae"], f"{auto['coverage']:.1%}")
@@ -110,9 +110,9 @@ def peers(data, work):
 
 
 def training(data, work):
-    name, settings = "chicago_weekly", Settings("bilstm")
+    name, settings = "chicago_weekly", ModelSettings(model="bilstm")
     panel, cut = split(data, name)
-    fit_model(panel.head(30), Settings("bilstm", epochs=1))  # loads PyTorch
+    fit_model(panel.head(30), ModelSettings(model="bilstm", epochs=1))  # loads PyTorch
     ours = with_cpu(lambda: call(lambda: fit_model(panel.head(cut), settings)))
     counts, out = counts_of(data, name), work / "peer.csv"
     process(sys.executable, HERE / "peers" / "plain_bilstm.py", counts, TESTS[name], out)
@@ -133,7 +133,7 @@ def short_history(panel, cut, areas, settings, taught):
 
 def transfer_row(panel, cut, settings, pairs):
     """`pairs` has the areas to forecast and the panel that teaches them."""
-    pretrain = learner(settings.model).pretrain
+    pretrain = pretraining_of(settings.model).fit
     with one_thread():
         taught = in_parallel(lambda pair: pretrain([pair[1]], settings, None), pairs, "Sources")
     found = [
@@ -151,7 +151,9 @@ def transfer(data, work):
         "Target, 26 weeks", "Model", "Source", "MAE alone", "MAE with transfer", "Change",
         "Time to fit, over alone", "Areas where the guard refused",
     )  # fmt: skip
-    fit_model(cities["chicago"][0].head(30), Settings("bilstm", epochs=1))  # loads PyTorch
+    fit_model(
+        cities["chicago"][0].head(30), ModelSettings(model="bilstm", epochs=1)
+    )  # loads PyTorch
     for (city, (panel, cut)), other in zip(cities.items(), reversed(cities), strict=True):
         abroad = cities[other][0].head(cities[other][0].ended_by(panel.start_of(cut)))
         at_home = [
@@ -160,7 +162,12 @@ def transfer(data, work):
         ]
         for model in ("bilstm", "auto"):
             for source, pairs in (("its other areas", at_home), (other, [(panel.areas, abroad)])):
-                line(city, model, source, *transfer_row(panel, cut, Settings(model), pairs))
+                line(
+                    city,
+                    model,
+                    source,
+                    *transfer_row(panel, cut, ModelSettings(model=model), pairs),
+                )
 
 
 def scaling(data, work):

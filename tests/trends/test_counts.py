@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from crimescape import AmbiguousInputError, CrimescapeError
-from crimescape.trends.counting import Asked, count
+from crimescape.trends.counting import count
+from crimescape.trends.options import CountingOptions
 
 CLEAN = """area,period,count
 North,2024-01-01,1200
@@ -20,7 +21,7 @@ NAN = np.nan
 
 
 def read(source, **asked):
-    return count(source, Asked(**asked), workspace=False)
+    return count(CountingOptions(source, **asked))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 from sklearn import metrics
 
 from crimescape import CrimescapeError, export_incidents, forecast_trends
-from crimescape.trends.task import MODELS, NEURAL
+from crimescape.trends.options import MODELS
 
 FIRST = date(2016, 1, 4)
 BOUNDS = ["forecast", "low", "high"]
@@ -24,7 +24,7 @@ def week(number):
 
 
 def quick(model):
-    return {"model": model, **({"epochs": 2} if model in NEURAL else {})}
+    return {"model": model, **({"epochs": 2} if "lstm" in model else {})}
 
 
 def by_area(rows):
@@ -185,13 +185,17 @@ def test_the_report_says_when_a_baseline_wins(table):
     ("options", "said"),
     [
         ({"model": "arima"}, "Choose from 'auto'"),
-        ({"horizon": 0}, "--horizon 0 must be from 1 to 520"),
+        ({"horizon": 0}, "horizon=0 must be from 1 to 520"),
         ({"test_from": "2030-01-07"}, "run from 2016-01-04 up to 2016-05-23"),
         ({"test_from": "2016-01-11"}, "needs 3 weeks"),
         ({"history": "3d"}, "needs 3 weeks"),
         ({"model": "seasonal"}, "needs 52 weeks"),
         ({"model": "lstm", "test_from": "2016-02-01"}, "needs 8 weeks"),
-        ({"model": "ema", "source_area": "A"}, "cannot use --source-area"),
+        ({"model": "ema", "source_area": "A"}, "cannot use source_area="),
+        ({"window": 4}, "cannot use window="),
+        ({"model": "sma", "epochs": 4}, "cannot use epochs="),
+        ({"counts": "other.csv"}, "not both"),
+        ({"train_on": [None]}, "train_on= takes"),
         ({"area": "Z"}, "'Z' matches nothing. There are 'A', 'B'"),
         ({"area": "A", "source_area": "a"}, "different areas"),
         ({"where": "area=A"}, "need a workspace"),
@@ -221,7 +225,7 @@ def test_months_without_positions_or_areas(ingest, workspace):
     ingest(incidents(*[(month,) for month in months], columns=["month"]).drop("lon", "lat"))
     rows = forecast_trends(workspace=workspace, horizon=1)["forecast"]
     assert rows.select("area", "period", "forecast").rows() == [("all", date(2023, 10, 1), 60)]
-    with pytest.raises(CrimescapeError, match="--every month"):
+    with pytest.raises(CrimescapeError, match="every='month'"):
         forecast_trends(workspace=workspace, every="week")
 
 

@@ -12,7 +12,7 @@ from crimescape.learning.shrinkage import shrunk_weights
 from crimescape.trends.covariates import by_period, with_usual_values
 from crimescape.trends.intervals import intervals
 from crimescape.trends.panel import period_edges
-from crimescape.trends.plain import moving_average
+from crimescape.trends.plain import exponential_average, simple_average, weighted_average
 
 series = st.lists(st.one_of(st.just(np.nan), st.integers(0, 999)), min_size=1, max_size=70)
 
@@ -29,16 +29,16 @@ def test_faded_means_agree_with_pandas(values, half_life):
 def test_moving_averages_agree_with_pandas(values, window):
     column = pd.Series(values, dtype=float)
     expected = {
-        "sma": column.rolling(window, min_periods=1).mean().ffill(),
-        "ema": column.ewm(span=window).mean(),
+        simple_average: column.rolling(window, min_periods=1).mean().ffill(),
+        exponential_average: column.ewm(span=window).mean(),
     }
-    for model, means in expected.items():
-        found = moving_average(column.to_numpy()[:, None], model, window)[1:, 0]
+    for average, means in expected.items():
+        found = average(column.to_numpy()[:, None], window)[1:, 0]
         np.testing.assert_allclose(found, means, atol=1e-9)
 
 
 def test_the_weighted_average_gives_the_latest_count_most():
-    found = moving_average(np.array([[100.0], [10], [20], [40]]), "wma", 3)
+    found = weighted_average(np.array([[100.0], [10], [20], [40]]), 3)
     assert found[-1, 0] == pytest.approx((10 + 2 * 20 + 3 * 40) / 6)
 
 

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 from crimescape import CrimescapeError, forecast_trends, study_trends
 from crimescape.learning.recurrent import Examples, Training, one_thread, predict, restored, train
-from crimescape.trends.task import OPTIMISERS
+from crimescape.trends.options import OPTIMISERS
 
 TEST_FROM = date(2016, 1, 4) + timedelta(7 * 208)
 SHORT = {"test_from": TEST_FROM, "history": "20w", "horizon": 1}
@@ -87,7 +87,7 @@ def test_a_saved_model_is_not_tested_on_what_it_has_seen(cities, tmp_path):
 def test_unusable_models_are_refused(cities, tmp_path):
     path = tmp_path / "model.npz"
     forecast_trends(cities["alike"], save_model=path)
-    with pytest.raises(CrimescapeError, match="Give --model auto"):
+    with pytest.raises(CrimescapeError, match="Give model='auto'"):
         forecast_trends(cities["target"], train_on=path, model="lstm")
     arrays = dict(np.load(path))
     newer = json.dumps(json.loads(str(arrays["about"])) | {"format": 2})

@@ -13,15 +13,26 @@ from crimescape.arrays import Floats
 from crimescape.features.seasons import calendar_groups, yearly_waves
 from crimescape.learning.fading import faded_means, faded_sums, ratio
 from crimescape.learning.shrinkage import shrunk_weights
+from crimescape.trends.options import ModelSettings
 from crimescape.trends.panel import Panel, ahead_of
 from crimescape.trends.rates import CITY, SHARES, STEPS, Blend, Rates
-from crimescape.trends.task import Facts, Settings, Weights, is_worse, validation_start
+from crimescape.trends.task import (
+    LEARNING_OPTIONS,
+    CountModel,
+    FitFacts,
+    Pretraining,
+    Weights,
+    is_worse,
+    validation_start,
+)
 
+# Prior standard deviations of log effects: without evidence, these move a count by a few per cent.
 _COVARIATE_SPREAD = 0.03
 _OWN_SEASON_SPREAD = 0.02
-_LEVEL_HALF_LIFE = {"week": 3, "month": 1.5}
+# Half-lives, in periods.
+_LEVEL_HALF_LIFE = {"week": 3, "month": 1.5}  # short, so that a trend is not taken for a season
 _CALENDAR_HALF_LIFE = {"week": np.inf, "month": 72}  # single dates need every year they can get
-_SHARE_HALF_LIFE = {"week": 12, "month": 3}
+_SHARE_HALF_LIFE = {"week": 12, "month": 3}  # a quarter, since shares move slowly
 
 
 @dataclass(frozen=True)
@@ -68,7 +79,7 @@ class Auto:
     own_seasons: Floats
     city: Blend
     shares: Blend
-    facts: Facts = field(default_factory=Facts)
+    facts: FitFacts = field(default_factory=FitFacts)
 
     def forecast(self, panel: Panel, start: int) -> Floats:
         city, origins = City.of(panel), len(panel) + 1 - start
@@ -81,14 +92,16 @@ class Auto:
         return totals * ratio(shares, shares.sum(axis=2, keepdims=True), otherwise=0)
 
 
-def fit_auto(panel: Panel, settings: Settings, taught: Weights | None = None) -> Auto:
-    """What sources have `taught` is the starting point, unless the guard finds that it hurts."""
-    if taught is not None and settings.guard and _hurts(panel, settings, taught):
-        return replace(_fit(panel, settings, None), facts=Facts(fell_back=tuple(panel.areas)))
-    return _fit(panel, settings, taught)
+def fit_auto(panel: Panel, settings: ModelSettings, pretrained: Weights | None = None) -> Auto:
+    """`pretrained` weights are the starting point, unless the guard finds that they hurt."""
+    if pretrained is not None and settings.guard and _hurts(panel, settings, pretrained):
+        return replace(_fit(panel, settings, None), facts=FitFacts(fell_back=tuple(panel.areas)))
+    return _fit(panel, settings, pretrained)
 
 
-def pretrain_auto(sources: Sequence[Panel], settings: Settings, start: Weights | None) -> Weights:
+def pretrain_auto(
+    sources: Sequence[Panel], settings: ModelSettings, start: Weights | None
+) -> Weights:
     """The mean of the sources' weights."""
     settings = replace(settings, horizon=STEPS[-1], freeze=False)
     fits = [_fit(replace(source, covariates={}), settings, start) for source in sources]
@@ -100,7 +113,7 @@ def pretrain_auto(sources: Sequence[Panel], settings: Settings, start: Weights |
     }
 
 
-def untaught_weights(panel: Panel, _settings: Settings) -> Weights:
+def initial_weights(panel: Panel, _settings: ModelSettings) -> Weights:
     groups = calendar_groups(panel.head(0).edges(1), monthly=panel.monthly)
     return {
         "calendar": np.zeros(sum(columns.shape[1] for columns, _ in groups)),
@@ -109,29 +122,24 @@ def untaught_weights(panel: Panel, _settings: Settings) -> Weights:
     }
 
 
-def _hurts(panel: Panel, settings: Settings, taught: Weights) -> bool:
+def _hurts(panel: Panel, settings: ModelSettings, pretrained: Weights) -> bool:
     cut, one_step = validation_start(panel), replace(settings, horizon=1)
     forecasts = (
         _fit(panel.head(cut), one_step, each).forecast(panel, cut)[:-1, 0]
-        for each in (taught, None)
+        for each in (pretrained, None)
     )
     return is_worse(*(np.nansum(np.abs(each - panel.counts[cut:]), axis=1) for each in forecasts))
 
 
-def _fit(panel: Panel, settings: Settings, taught: Weights | None) -> Auto:
-    start, city = taught or untaught_weights(panel, settings), City.of(panel)
-    calendar = _fit_calendar(panel, city, start["calendar"], bool(taught and settings.freeze))
+def _fit(panel: Panel, settings: ModelSettings, pretrained: Weights | None) -> Auto:
+    start, city = pretrained or initial_weights(panel, settings), City.of(panel)
+    calendar = _fit_calendar(panel, city, start["calendar"], bool(pretrained and settings.freeze))
     own_seasons = _fit_own_seasons(panel, city)
     season = _season(panel, calendar, len(panel), 0)
     own = np.exp(yearly_waves(panel.edges(), 1, 2) @ own_seasons)
-    return Auto(
-        settings.horizon,
-        len(panel),
-        calendar,
-        own_seasons,
-        _city_rates(panel, city, season).fit(start["city"], settings.horizon),
-        _share_rates(panel, city, own).fit(start["shares"], settings.horizon),
-    )
+    totals = _city_rates(panel, city, season).fit(start["city"], settings.horizon)
+    shares = _share_rates(panel, city, own).fit(start["shares"], settings.horizon)
+    return Auto(settings.horizon, len(panel), calendar, own_seasons, totals, shares)
 
 
 def _city_rates(panel: Panel, city: City, season: Floats) -> Rates:
@@ -156,7 +164,7 @@ def _season(panel: Panel, calendar: Floats, fitted: int, ahead: int) -> Floats:
     return np.asarray(days * np.exp(columns @ calendar))[:, None]
 
 
-def _surprises(values: Floats, half_life: float) -> Floats:
+def _deviations(values: Floats, half_life: float) -> Floats:
     """Values less their recent mean. Regressing these on one another leaves the level out."""
     return values - faded_means(values, half_life)[:-1]
 
@@ -170,12 +178,12 @@ def _fit_calendar(panel: Panel, city: City, start: Floats, frozen: bool) -> Floa
         return weights
     columns = np.hstack([columns for columns, _ in groups[fixed:]])
     logs = np.log((city.total + 0.5) / city.part / _season(panel, weights, len(panel), 0))
-    rows = _surprises(np.hstack([logs, columns])[known], _LEVEL_HALF_LIFE[panel.every])
+    rows = _deviations(np.hstack([logs, columns])[known], _LEVEL_HALF_LIFE[panel.every])
     # A level from before a gap says little about the period after it.
     rows = rows[1:][np.diff(np.flatnonzero(known)) <= 2]
     if len(rows):
-        say = 0.5 ** (np.arange(len(rows))[::-1, None] / _CALENDAR_HALF_LIFE[panel.every])
-        rows *= np.sqrt(say / say.mean())
+        recency = 0.5 ** (np.arange(len(rows))[::-1, None] / _CALENDAR_HALF_LIFE[panel.every])
+        rows *= np.sqrt(recency / recency.mean())
         weights[-columns.shape[1] :] += shrunk_weights(
             rows[:, 1:],
             rows[:, 0],
@@ -197,10 +205,13 @@ def _fit_own_seasons(panel: Panel, city: City) -> Floats:
     usable = np.isfinite(errors) & (expected > 0)
     errors = np.where(usable, errors, 0).clip(-3, 3)
     waves = np.where(known[..., None], yearly_waves(panel.edges(), 1, 2)[:, None], np.nan)
-    waves = np.where(usable[..., None], _surprises(waves, half_life), 0).transpose(1, 2, 0)
+    waves = np.where(usable[..., None], _deviations(waves, half_life), 0).transpose(1, 2, 0)
     rows = np.maximum(usable.sum(axis=0), 1)
     noise = (errors**2).sum(axis=0) / rows + 0.5 / (np.nansum(panel.counts, axis=0) / rows + 0.5)
     # Errors of neighbouring periods are alike, which about doubles the noise.
     penalty = 2 * noise[:, None, None] * np.diag([1, 4, 1, 4]) / _OWN_SEASON_SPREAD**2
     gram, moments = waves @ waves.transpose(0, 2, 1), waves @ errors.T[..., None]
     return np.asarray(np.linalg.solve(gram + penalty, moments)[..., 0].T)
+
+
+AUTO = CountModel(fit_auto, LEARNING_OPTIONS, Pretraining(pretrain_auto, initial_weights))

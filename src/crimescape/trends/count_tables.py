@@ -7,9 +7,9 @@ import polars as pl
 
 from crimescape.errors import AmbiguousInputError, InputError, listing
 from crimescape.sources import vocabulary as v
-from crimescape.sources.tables import Table, per_value
+from crimescape.sources.tables import SHAPE_X, SHAPE_Y, Table, as_text, per_value
 from crimescape.sources.where import label_key
-from crimescape.trends.dated_tables import TOTAL, Dated, read_dated
+from crimescape.trends.dated_tables import TOTAL, Dated, read_dated, spread_sample
 
 WHOLE_CITY = "all"
 MOST_IN_A_PERIOD = 1e9
@@ -20,10 +20,16 @@ _AMOUNT = (
 )
 _INGEST = "A list of incidents goes to `crimescape ingest`."
 _INDEX = r"^(|\d+|unnamed \d+|index|row|id|objectid|fid)$"
+_AXES = (f"{v.LONGITUDE}|^x\\b|easting", f"{v.LATITUDE}|^y\\b|northing")
+_BOOKKEEPING = r"updat|modif|creat|load|extract"
+
+
+class NoCountsError(InputError):
+    """No column could hold counts."""
 
 
 @dataclass(frozen=True)
-class Counts:
+class CountTable:
     """`rows` has `area`, `category` (null without one), `day` and `count` (null if blank)."""
 
     name: str
@@ -36,7 +42,7 @@ class Counts:
         return v.matches(self.roles["time"], r"\bend")
 
 
-def read_counts(table: Table, named: Mapping[str, str], date_order: str | None) -> Counts:
+def read_counts(table: Table, named: Mapping[str, str], date_order: str | None) -> CountTable:
     """`named` maps the roles `time`, `area`, `category` and `count` to the user's columns."""
     dated = read_dated(table, named.get("time"), date_order)
     given = {
@@ -56,7 +62,33 @@ def read_counts(table: Table, named: Mapping[str, str], date_order: str | None) 
         if 0 < len(totals) < len(distinct):
             rows = rows.filter(~pl.col(label).is_in(totals).fill_null(False))
             notes.append(f"Left out {listing(totals)}, as a total of the other rows.")
-    return Counts(table.name, rows, {"time": dated.column, **roles}, notes)
+    return CountTable(table.name, rows, {"time": dated.column, **roles}, notes)
+
+
+def lists_incidents(table: Table, named: Mapping[str, str], date_order: str | None) -> bool:
+    """Whether its rows are incidents. A table of counts with a fault in it is an error."""
+    rows = table.frame.collect()
+    position = [SHAPE_X, SHAPE_Y] if SHAPE_X in rows else _positions(table.columns)
+    # An area's centre comes back in every period, where an incident's position seldom does.
+    if position and len(rows) and rows.select(pl.len().over(position).median() < 3).item():
+        return True
+    if any(_has_times_of_day(rows[name]) for name in table.columns):
+        return True
+    try:
+        read_counts(table, named, date_order)
+    except NoCountsError:
+        return True
+    return False
+
+
+def _has_times_of_day(values: pl.Series) -> bool:
+    """A period starts at one time of day, or at two if it is given in UTC."""
+    if v.matches(values.name, _BOOKKEEPING):
+        return False
+    clock = as_text(spread_sample(values))
+    if not v.matches(values.name, f"^({v.HOUR})$"):
+        clock = clock.str.extract(r"(\d\d?:\d\d)")
+    return clock.drop_nulls().n_unique() > 2
 
 
 def _best_named(names: list[str], patterns: tuple[str, ...]) -> str | None:
@@ -64,9 +96,17 @@ def _best_named(names: list[str], patterns: tuple[str, ...]) -> str | None:
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
-def _has_positions(names: list[str]) -> bool:
-    axes = (f"{v.LONGITUDE}|^x\\b|easting", f"{v.LATITUDE}|^y\\b|northing")
-    return all(any(v.matches(name, axis) for name in names) for axis in axes)
+def _positions(names: list[str]) -> list[str]:
+    """The columns of x and y, if there are both."""
+    found = [name for axis in _AXES if (name := _best_named(names, (axis,)))]
+    return found if len(set(found)) == 2 else []
+
+
+def _without_counts(message: str, numeric: list[str]) -> InputError:
+    """Numbers that are not positions, ids or areas may be counts under a name that is not known."""
+    others = {*numeric} - {*_positions(numeric)}
+    could_count = any(v.rank(name, (*v.ID, *v.AREA)) is None for name in others)
+    return (InputError if could_count else NoCountsError)(message)
 
 
 def _choose_roles(dated: Dated, given: Mapping[str, str | None]) -> dict[str, str]:
@@ -76,10 +116,11 @@ def _choose_roles(dated: Dated, given: Mapping[str, str | None]) -> dict[str, st
     texts = [name for name in free if name not in numeric]
     category = given.get("category", _best_named(texts, v.CATEGORY))
     count = given.get("count", _best_named(numeric, v.COUNT))
-    if count is None and _has_positions(numeric):
-        raise InputError(
+    if count is None and _positions(numeric):
+        raise _without_counts(
             f"{dated.name} has positions and no column named count. {_INGEST} If it holds "
-            "counts, name their column with --count-column."
+            "counts, name their column with --count-column.",
+            numeric,
         )
     labels = [name for name in free if name not in {category, count}]
     area = given.get("area", _best_named(labels, v.AREA))
@@ -95,9 +136,10 @@ def _choose_roles(dated: Dated, given: Mapping[str, str | None]) -> dict[str, st
         area = min(left, key=lambda name: dated.rows[name].n_unique(), default=None)
     left = [name for name in numeric if name != area]
     if count is None and (len(left) != 1 or v.rank(left[0], v.ID) is not None):
-        raise InputError(
+        raise _without_counts(
             f"{dated.name}: it is not clear which of {listing(dated.rows.columns)} holds counts. "
-            f"Name it with --count-column. {_INGEST}"
+            f"Name it with --count-column. {_INGEST}",
+            numeric,
         )
     roles = {"area": area, "category": category, "count": count or left[0]}
     return {role: name for role, name in roles.items() if name}
@@ -151,7 +193,7 @@ def _wide(dated: Dated, roles: Mapping[str, str]) -> pl.DataFrame:
 
     areas = [name for name in dated.rows.columns if dated.is_numeric(name) and not is_index(name)]
     if not areas:
-        raise InputError(
+        raise NoCountsError(
             f"{dated.name} has no column of counts. It needs the columns area, period and count. "
             + _INGEST
         )

@@ -1,9 +1,7 @@
-"""Counts by area and period, from a workspace or from a table."""
+"""Counts by area and period, from incidents or from a table of counts."""
 
-import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import date
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,21 +11,22 @@ import polars as pl
 
 from crimescape import phrases
 from crimescape.arrays import Floats
-from crimescape.checks import one_of
 from crimescape.errors import InputError, TooLittleDataError, listing
-from crimescape.options import as_list
+from crimescape.options import Data, Frame, as_list
 from crimescape.selection import gaps as said
-from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
+from crimescape.selection.options import Files
 from crimescape.sources.offences import is_left_out
 from crimescape.sources.reading import read_table
-from crimescape.sources.times import ORDERS, parse_date
+from crimescape.sources.times import parse_date
 from crimescape.sources.where import keys_of
-from crimescape.trends.count_tables import read_counts
+from crimescape.trends.count_tables import lists_incidents, read_counts
 from crimescape.trends.covariates import by_period, with_usual_values
 from crimescape.trends.dated_tables import read_dated
-from crimescape.trends.panel import PER_YEAR, Panel
-from crimescape.trends.tabulate import Tallies, tally_incidents, tally_table
+from crimescape.trends.options import CountingOptions
+from crimescape.trends.panel import Panel
+from crimescape.trends.tabulate import DatedCounts, tally_incidents, tally_table
+from crimescape.workspace.store import Store
 from crimescape.workspace.view import ALL, View
 from crimescape.workspace.zones import UNKNOWN, zone_of
 
@@ -36,32 +35,10 @@ FEWEST_PERIODS = 3
 
 
 @dataclass(frozen=True)
-class Asked:
-    """What to count, and how to read a table of counts."""
-
-    every: str | None = None
-    category: str | Sequence[str] = ()
-    where: str | Sequence[str] = ()
-    as_of: str | date | None = None
-    zones: str | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)
-    date_order: str | None = None
-
-    def checked(self) -> "Asked":
-        for role in self.columns:
-            one_of("columns: the role", role, ("time", "area", "category", "count"))
-        return replace(
-            self,
-            every=self.every and one_of("--every", self.every, PER_YEAR),
-            date_order=self.date_order and one_of("--date-order", self.date_order, ORDERS),
-        )
-
-
-@dataclass(frozen=True)
-class Counted:
+class CountedTown:
     name: str
     title: str
-    tallies: Tallies
+    dated: DatedCounts
     notes: list[str]
     warnings: list[str]
     settings: dict[str, Any]
@@ -69,28 +46,27 @@ class Counted:
 
     @cached_property
     def panel(self) -> Panel:
-        return self.tallies.panel()
+        return self.dated.panel()
 
     @property
     def by_day(self) -> bool:
         """Whether the source can give both weeks and months."""
-        return not self.panel.monthly and self.tallies.rows["day"].dt.weekday().n_unique() > 1
+        return not self.panel.monthly and self.dated.rows["day"].dt.weekday().n_unique() > 1
 
     @property
     def categories(self) -> list[str]:
-        return sorted(self.tallies.rows.filter(pl.col("count") > 0)["category"].unique())
+        return sorted(self.dated.rows.filter(pl.col("count") > 0)["category"].unique())
 
 
-def is_workspace(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
+def _is_count_table(source: Data | None, options: CountingOptions) -> bool:
+    if isinstance(source, Frame):
+        return not lists_incidents(read_table(source), options.columns or {}, options.date_order)
+    return source is not None and not (Path(source).is_dir() and Store(source).exists)
 
 
-def distinct_names(names: Sequence[str]) -> list[str]:
-    return [f"{name} ({n})" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
-
-
-def count(source: Any, asked: Asked, *, workspace: bool) -> Counted:
-    counted = (_from_workspace if workspace else _from_table)(source, asked.checked())
+def count(options: CountingOptions) -> CountedTown:
+    is_table = _is_count_table(options.incidents, options)
+    counted = _from_table(options) if is_table else _from_incidents(options)
     if counted.panel.recorded < FEWEST_PERIODS:
         whole = phrases.counted(counted.panel.recorded, f"whole {counted.panel.every}")
         raise TooLittleDataError(
@@ -100,11 +76,8 @@ def count(source: Any, asked: Asked, *, workspace: bool) -> Counted:
     return counted
 
 
-def _from_workspace(folder: Any, asked: Asked) -> Counted:
-    view = View(folder)
-    selection = Selection.of(
-        view, Filter(asked.category, asked.where), asked.as_of, asked.zones, counting=True
-    )
+def _from_incidents(options: CountingOptions) -> CountedTown:
+    selection = Selection.asked_for(options, counting=True)
     incidents = selection.rows.filter(pl.col("target") != 0)
     rows = (
         incidents.group_by(
@@ -124,12 +97,12 @@ def _from_workspace(folder: Any, asked: Asked) -> Counted:
         notes.append(f"Areas are the zones of the layer {selection.zones.name!r}.")
     coverage = selection.coverage
     dates = coverage.dates_with(positions=bool(selection.zones and selection.zones.by_position))
-    tallies = tally_incidents(rows, dates, coverage.area_gaps, asked.every)
+    dated = tally_incidents(rows, dates, coverage.area_gaps, options.every)
     notes += said.area_gaps(coverage.missing_areas(), dates)
-    name = Path(folder).resolve().name
     notes += _left_out_note(selection.left_out)
-    return Counted(
-        name, selection.title, tallies, notes, selection.warnings, selection.settings(), view
+    view = selection.view
+    return CountedTown(
+        view.name, selection.title, dated, notes, selection.warnings, selection.settings(), view
     )
 
 
@@ -141,17 +114,17 @@ def _left_out_note(categories: Sequence[str]) -> list[str]:
     return [note] if categories else []
 
 
-def _from_table(source: Any, asked: Asked) -> Counted:
-    if as_list(asked.where) or asked.zones:
+def _from_table(options: CountingOptions) -> CountedTown:
+    if options.where or options.zones is not None:
         raise InputError("--where and --zones need a workspace. Leave them out with --counts.")
-    table = read_counts(read_table(source), asked.columns, asked.date_order)
+    table = read_counts(read_table(options.incidents), options.columns or {}, options.date_order)
     rows = table.rows.with_columns(pl.col("area", "category").fill_null(UNKNOWN))
-    as_of = None if asked.as_of is None else parse_date(asked.as_of, "--as-of")
-    tallies, notes, warnings = tally_table(
-        rows, table.name, asked.every, by_end=table.dated_by_end, as_of=as_of
+    as_of = None if options.as_of is None else parse_date(options.as_of, "--as-of")
+    dated, notes, warnings = tally_table(
+        rows, table.name, options.every, by_end=table.dated_by_end, as_of=as_of
     )
     stored = rows["category"].unique().sort().to_list()
-    named = pick("--category", asked.category, stored if "category" in table.roles else [])
+    named = pick("--category", options.category, stored if "category" in table.roles else [])
     left_out = [] if named else [name for name in stored if is_left_out(name)]
     if left_out == stored:
         raise InputError(f"Every category is left out unless named. {_left_out_note(stored)[0]}")
@@ -165,19 +138,15 @@ def _from_table(source: Any, asked: Asked) -> Counted:
         "as_of": as_of,
         "left_out": left_out,
     }
-    return Counted(
-        table.name,
-        phrases.some(named) if named else table.name,
-        replace(tallies, rows=tallies.rows.filter(wanted)),
-        [f"Columns: {roles}{layout}.", *table.notes, *notes, *_left_out_note(left_out)],
-        warnings,
-        settings,
-    )
+    title = phrases.some(named) if named else table.name
+    notes = [f"Columns: {roles}{layout}.", *table.notes, *notes, *_left_out_note(left_out)]
+    dated = replace(dated, rows=dated.rows.filter(wanted))
+    return CountedTown(table.name, title, dated, notes, warnings, settings)
 
 
 def pick(option: str, wanted: str | Sequence[str] | None, names: Sequence[str]) -> list[str]:
     """The `names` that the user typed, in any spelling. None are picked by `all`."""
-    typed = [str(name) for name in as_list(wanted)]
+    typed = as_list(wanted)
     keys, known = keys_of(typed), keys_of(list(names))
     if ALL in keys:
         return []
@@ -188,13 +157,13 @@ def pick(option: str, wanted: str | Sequence[str] | None, names: Sequence[str]) 
 
 
 def with_covariates(
-    panel: Panel, sources: Any, horizon: int, date_order: str | None
+    panel: Panel, sources: Files, horizon: int, date_order: str | None
 ) -> tuple[Panel, list[str]]:
     """The panel with every numeric column of these tables, and notes on them."""
     edges, notes = panel.edges(horizon), []
     covariates: dict[str, Floats] = {}
     for source in as_list(sources):
-        dated = read_dated(read_table(source), None, date_order and date_order.lower())
+        dated = read_dated(read_table(source), None, date_order)
         numeric = [name for name in dated.rows.columns if dated.is_numeric(name)]
         columns = {name: dated.read_numbers(name).to_numpy() for name in numeric}
         # A constant beside real measures is a station's number or height, and not an event.

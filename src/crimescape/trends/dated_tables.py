@@ -37,7 +37,7 @@ class Dated:
         return values
 
     def is_numeric(self, column: str) -> bool:
-        sample = _spread(self.rows[column].drop_nulls())
+        sample = spread_sample(self.rows[column].drop_nulls())
         return read_numbers(sample)[0].count() > len(sample) / 2
 
     def refuse(self, wrong: pl.Series, column: str, why: str) -> None:
@@ -79,13 +79,13 @@ def read_dated(table: Table, named: str | None, date_order: str | None) -> Dated
     return Dated(table.name, "+".join(parts), days, rows.select(others), numbers)
 
 
-def _spread(values: pl.Series) -> pl.Series:
+def spread_sample(values: pl.Series) -> pl.Series:
     return values.gather_every(len(values) // 500 + 1)
 
 
 def _date_columns(rows: pl.DataFrame, source: str) -> list[str]:
     for name in sorted(rows.columns, key=lambda name: not v.matches(name, _PERIOD)):
-        values = _spread(rows[name].drop_nulls())
+        values = spread_sample(rows[name].drop_nulls())
         # A count may look like a spreadsheet's day number, so a number needs a date's name.
         if v.matches(name, _PERIOD) or read_numbers(values)[0].count() < len(values) / 2:
             found = max(read_stamps(_respelt(values), order)["day"].count() for order in ORDERS)

@@ -3,27 +3,31 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from crimescape.trends.models import learner
+from crimescape.trends.models import pretraining_of
+from crimescape.trends.options import OPTIMISERS, ModelSettings
 from crimescape.trends.panel import Panel
-from crimescape.trends.rolling_origin import Trial, run_trial
+from crimescape.trends.rolling_origin import TimedFit, fit_and_forecast
 from crimescape.trends.scores import measures
-from crimescape.trends.task import NEURAL, OPTIMISERS, Settings, Weights
+from crimescape.trends.task import Weights
 
-COMPARED = ("naive", "sma", "wma", "ema", *NEURAL, "auto")
+COMPARED = ("naive", "sma", "wma", "ema", "lstm", "bilstm", "cnn-lstm", "auto")
+FREEZING = {"bilstm": (False, True), "auto": (False,)}  # the transfer experiments of each model
 TRAINING_SHARE = 0.7
 SHORT = {"week": 26, "month": 12}
 FEWEST_PERIODS = 12
 NO_SOURCE = "none"
+_NAIVE = ModelSettings(model="naive")
 
 
 @dataclass(frozen=True)
 class Case:
-    """One city by week or by month, with the area that teaches and the one that learns."""
+    """One city by week or by month, with the source and target areas of its transfer."""
 
     city: str
     panel: Panel
@@ -31,18 +35,17 @@ class Case:
 
     @property
     def cut(self) -> int:
-        recorded = np.flatnonzero(np.isfinite(self.panel.counts).any(axis=1))
-        return int(recorded[int(TRAINING_SHARE * len(recorded))])
+        return int(self.panel.recorded_periods[int(TRAINING_SHARE * self.panel.recorded)])
 
     @property
     def labels(self) -> dict[str, Any]:
         return {"city": self.city, "every": self.panel.every}
 
 
-def _forecasts(panel: Panel, cut: int, trial: Trial, **labels: Any) -> pl.DataFrame:
+def _forecasts(panel: Panel, cut: int, timed: TimedFit, **labels: Any) -> pl.DataFrame:
     """A row for each tested period and area."""
-    naive = run_trial(panel, Settings("naive"), None, cut).forecasts[:-1, 0]
-    forecast, actual = trial.forecasts[:-1, 0], panel.counts[cut:]
+    naive = fit_and_forecast(panel, _NAIVE, None, cut).forecasts[:-1, 0]
+    forecast, actual = timed.forecasts[:-1, 0], panel.counts[cut:]
     period, area = known = np.nonzero(np.isfinite(forecast + actual))
     rows = pl.DataFrame(
         {
@@ -55,7 +58,7 @@ def _forecasts(panel: Panel, cut: int, trial: Trial, **labels: Any) -> pl.DataFr
         }
     )
     named = (pl.lit(value).alias(name) for name, value in labels.items())
-    return rows.select(*named, pl.all(), seconds=trial.seconds)
+    return rows.select(*named, pl.all(), seconds=timed.seconds)
 
 
 def summarised(forecasts: pl.DataFrame, *keys: str) -> pl.DataFrame:
@@ -63,53 +66,54 @@ def summarised(forecasts: pl.DataFrame, *keys: str) -> pl.DataFrame:
     return grouped.agg(*measures(), pl.col("seconds").first())
 
 
-def compare_models(case: Case, settings: Settings) -> Iterator[pl.DataFrame]:
+def compare_models(case: Case, settings: ModelSettings) -> Iterator[pl.DataFrame]:
     for model in COMPARED:
-        own = replace(settings, model=model, window=settings.window if model != "auto" else None)
-        trial = run_trial(case.panel, own, None, case.cut)
-        yield _forecasts(case.panel, case.cut, trial, **case.labels, model=model)
+        timed = fit_and_forecast(case.panel, replace(settings, model=model), None, case.cut)
+        yield _forecasts(case.panel, case.cut, timed, **case.labels, model=model)
 
 
-def _pretrained(
-    case: Case, sources: Sequence[Panel], settings: Settings
+def _pretrain(
+    case: Case, sources: Sequence[Panel], settings: ModelSettings
 ) -> tuple[Weights | None, float]:
-    """What the sources teach from before the test, and the seconds that this took."""
+    """The weights from the sources before the test, and the seconds that this took."""
     day, began = case.panel.start_of(case.cut), time.perf_counter()
     pasts = [source.head(source.ended_by(day)) for source in sources]
     if not any(np.isfinite(past.counts).sum(axis=0).max() >= FEWEST_PERIODS for past in pasts):
         return None, 0.0
-    taught = learner(settings.model).pretrain([past for past in pasts if len(past)], settings, None)
-    return taught, time.perf_counter() - began
+    pretrained = pretraining_of(settings.model).fit(
+        [past for past in pasts if len(past)], settings, None
+    )
+    return pretrained, time.perf_counter() - began
 
 
 def _transferred(
-    case: Case, settings: Settings, taught: Weights | None, history: int, **labels: Any
+    case: Case, settings: ModelSettings, pretrained: Weights | None, history: int, **labels: Any
 ) -> pl.DataFrame:
-    """The errors in the area that learns, given only `history` periods of it before the test."""
+    """The errors in the target area, given only `history` periods of it before the test."""
     assert case.pair
     target = case.panel.only([case.pair[1]]).since(case.cut - history)
-    trial = run_trial(target, settings, (lambda _: taught) if taught else None, history)
+    pretrainer = (lambda _: pretrained) if pretrained else None
+    timed = fit_and_forecast(target, settings, pretrainer, history)
     labels = {**case.labels, "target": case.pair[1], "history": history, **labels}
-    scores = summarised(_forecasts(target, history, trial, **labels), *labels)
-    return scores.with_columns(fell_back=bool(trial.facts.fell_back))
+    scores = summarised(_forecasts(target, history, timed, **labels), *labels)
+    return scores.with_columns(fell_back=bool(timed.facts.fell_back))
 
 
-def compare_optimisers(case: Case, settings: Settings) -> Iterator[pl.DataFrame]:
+def compare_optimisers(case: Case, settings: ModelSettings) -> Iterator[pl.DataFrame]:
     """Each optimiser trains a BiLSTM on one area and fine-tunes all of it on another."""
     if case.pair is None:
         return
     for optimiser in OPTIMISERS:
         own = replace(settings, model="bilstm", optimiser=optimiser, freeze=False, guard=False)
-        taught, seconds = _pretrained(case, [case.panel.only([case.pair[0]])], own)
-        if taught:
-            found = _transferred(
-                case, own, taught, case.cut, source=case.pair[0], optimiser=optimiser
-            )
+        pretrained, seconds = _pretrain(case, [case.panel.only([case.pair[0]])], own)
+        if pretrained:
+            labels = {"source": case.pair[0], "optimiser": optimiser}
+            found = _transferred(case, own, pretrained, case.cut, **labels)
             yield found.drop("fell_back").with_columns(source_seconds=seconds)
 
 
 def compare_transfer(
-    case: Case, cities: Mapping[str, Panel], settings: Settings
+    case: Case, cities: Mapping[str, Panel], settings: ModelSettings
 ) -> Iterator[pl.DataFrame]:
     """With no source, one area, all the others, and each other city; on long and short history."""
     if case.pair is None:
@@ -122,16 +126,14 @@ def compare_transfer(
         **{city: [panel] for city, panel in cities.items() if city != case.city},
     }
     histories = dict.fromkeys([case.cut, min(SHORT[case.panel.every], case.cut)])
-    for model in ("bilstm", "auto"):
+    for model, freezing in FREEZING.items():
         own = replace(settings, model=model)
         for source, panels in sources.items():
-            taught, seconds = _pretrained(case, panels, own)
-            if panels and not taught:
+            pretrained, seconds = _pretrain(case, panels, own)
+            if panels and not pretrained:
                 continue
-            for history in histories:
-                for frozen in (False, True) if taught and model == "bilstm" else (False,):
-                    labels = {"model": model, "source": source, "frozen": frozen}
-                    found = _transferred(
-                        case, replace(own, freeze=frozen), taught, history, **labels
-                    )
-                    yield found.with_columns(source_seconds=seconds)
+            for history, frozen in product(histories, freezing if pretrained else [False]):
+                labels = {"model": model, "source": source, "frozen": frozen}
+                tuning = replace(own, freeze=frozen)
+                found = _transferred(case, tuning, pretrained, history, **labels)
+                yield found.with_columns(source_seconds=seconds)

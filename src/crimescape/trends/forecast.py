@@ -1,29 +1,29 @@
 """Forecast counts by area, and test the forecast on the past."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, replace
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
 import xxhash
 
-from crimescape import defaults, phrases
-from crimescape.checks import one_of, require_between
+from crimescape import phrases
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.learning.pool import repeatable
-from crimescape.options import PathLike, as_list
+from crimescape.options import definitions, takes
 from crimescape.reporting.result import Result, check_folder, run_record
 from crimescape.sources.times import parse_date
-from crimescape.trends.counting import FEWEST_PERIODS, Asked, Counted, count, with_covariates
-from crimescape.trends.models import learner
+from crimescape.trends.counting import FEWEST_PERIODS, CountedTown, count, with_covariates
+from crimescape.trends.models import model_named
+from crimescape.trends.options import CountingOptions, ModelSettings, TrendOptions
 from crimescape.trends.panel import Panel
 from crimescape.trends.report.forecast import TrendReport, gap_notes
-from crimescape.trends.rolling_origin import Course, run_course
-from crimescape.trends.scores import Outcome, differences
+from crimescape.trends.rolling_origin import RollingForecast, rolling_forecast
+from crimescape.trends.scores import ModelForecasts, differences
 from crimescape.trends.tabulate import require_size
-from crimescape.trends.task import EPOCHS, MODELS, NEURAL, OPTIMISERS, PLAIN, Settings
+from crimescape.trends.task import LEARNING_OPTIONS
 from crimescape.trends.transfer import Sources, gather_sources, model_path, split_areas
 from crimescape.workspace.spans import Span
 
@@ -32,124 +32,82 @@ _LONGEST_YEARS = 10
 _MOST_FORECASTS = 20_000_000
 _TESTED_YEARS = 2
 _SHORTEST_DEFAULT_FIT = 8
+_BASELINES = ("naive", "seasonal", "ema")
+# The options that some models would ignore, and the models that they are for.
+_MEANT_FOR = {
+    **dict.fromkeys(LEARNING_OPTIONS, "auto and networks"),
+    "window": "averages and networks",
+    **dict.fromkeys(("optimiser", "epochs"), "networks, such as --model bilstm"),
+}
 
 
-def forecast_trends(
-    counts: Any = None,
-    *,
-    workspace: PathLike = defaults.WORKSPACE,
-    every: str | None = None,
-    horizon: int | None = None,
-    test_from: str | date | None = None,
-    model: str = defaults.MODEL,
-    category: str | Sequence[str] = (),
-    by_category: bool = False,
-    where: str | Sequence[str] = (),
-    area: str | Sequence[str] = (),
-    zones: str | None = None,
-    as_of: str | date | None = None,
-    history: str | None = None,
-    covariates: Any = None,
-    train_on: Any = None,
-    source_area: str | Sequence[str] = (),
-    freeze: bool | None = None,
-    guard: bool = True,
-    save_model: PathLike | None = None,
-    window: int | None = None,
-    optimiser: str = OPTIMISERS[0],
-    epochs: int = EPOCHS,
-    columns: Mapping[str, str] | None = None,
-    date_order: str | None = None,
-    seed: int = defaults.SEED,
-    out: PathLike | None = None,
-) -> Result:
+@takes(TrendOptions)
+def forecast_trends(options: TrendOptions) -> Result:
     """Weekly or monthly counts by area, following Butt et al. (2024).
 
-    `counts` is a file or a data frame; without it the workspace is counted. `train_on` takes
-    workspaces, tables of counts and one saved model. Tables: `forecast`, `backtest`, `scores`,
-    `area_scores` and `differences`.
+    The first argument, and each of `train_on`, may also be a table of counts: a file or a frame.
+    Tables: `forecast`, `backtest`, `scores`, `area_scores` and `differences`.
     """
-    settings = checked_settings(Settings(model, 1, window, optimiser, epochs, freeze, guard, seed))
-    _check_uses(settings, covariates, train_on, source_area, save_model)
-    saving = None if save_model is None else model_path(save_model)
-    if out is not None:
-        check_folder(out)
-    asked = Asked(every, category, where, as_of, zones, columns or {}, date_order)
-    counted = count(workspace if counts is None else counts, asked, workspace=counts is None)
+    _check_uses(options)
+    saving = None if options.save_model is None else model_path(options.save_model)
+    if options.out is not None:
+        check_folder(options.out)
+    given = options.incidents if options.counts is None else options.counts
+    counted = count(options.as_a(CountingOptions, incidents=given))
     whole = counted.panel
-    require_between("--horizon", horizon, 1, _LONGEST_YEARS * whole.per_year)
-    settings = replace(settings, horizon=horizon or _HORIZON[whole.every])
-    targets, teaching = split_areas(whole, area, source_area)
-    sources = gather_sources(whole, teaching, train_on, asked, settings)
-    panel, tested, warnings = _split(whole.only(targets), test_from, history, sources)
-    panel, covariate_notes = with_covariates(panel, covariates, settings.horizon, date_order)
-    panels = _by_category(counted, panel) if by_category else {}
-    _require_room(panel, len(panels) or 1, tested, settings.horizon)
+    horizon = options.horizon or _HORIZON[whole.every]
+    if horizon > (longest := _LONGEST_YEARS * whole.per_year):
+        raise InputError(f"--horizon {horizon} must be from 1 to {longest}.")
+    targets, source_areas = split_areas(whole, options.area, options.source_area)
+    sources = gather_sources(
+        whole, source_areas, options, options.as_a(ModelSettings, horizon=horizon)
+    )
+    panel, tested, warnings = _split(whole.only(targets), options, sources)
+    panel, covariate_notes = with_covariates(panel, options.covariates, horizon, options.date_order)
+    panels = _by_category(counted, panel) if options.by_category else {}
+    _require_room(panel, len(panels) or 1, tested, horizon)
     with repeatable():
-        outcomes, courses = _run(panel, panels, tested, sources)
+        outcomes, runs = _run(panel, panels, tested, sources)
         if saving:
             sources.save(panel, saving)
-    tables = _tables(outcomes, seed)
-    report = TrendReport(next(iter(outcomes.values())), tables, courses, sources.names, panels)
-    page = report.page(
-        counted.title,
-        [*counted.notes, *gap_notes(panel), *covariate_notes],
-        [*counted.warnings, *warnings],
-    )
+    tables = _tables(outcomes, options.seed)
+    report = TrendReport(next(iter(outcomes.values())), tables, runs, sources.names, panels)
+    notes = [*counted.notes, *gap_notes(panel), *covariate_notes]
+    page = report.page(counted.title, notes, [*counted.warnings, *warnings])
     used = {
         **counted.settings,
         **asdict(sources.settings),
         "every": panel.every,
         "test_from": panel.start_of(tested) if tested < len(panel) else None,
-        "history": history,
+        "history": options.history,
         "area": targets if len(targets) < len(whole.areas) else "all",
-        "by_category": by_category,
+        "by_category": options.by_category,
         "covariates": list(panel.covariates),
         "sources": sources.names,
     }
-    facts: dict[str, Any] = {"fitted": [asdict(course.final.facts) for course in courses]}
+    facts: dict[str, Any] = {"fitted": [asdict(run.final.facts) for run in runs]}
     if counted.view is None:
         facts["data_version"] = xxhash.xxh3_64_hexdigest(np.nan_to_num(whole.counts).tobytes())
-    return Result(page, run_record("trends", counted.view, used, seed, **facts), tables).save(out)
+    run = run_record("trends", counted.view, used, options.seed, **facts)
+    return Result(page, run, tables).save(options.out)
 
 
-def checked_settings(settings: Settings) -> Settings:
-    require_between("--window", settings.window, 1, 104)
-    require_between("--epochs", settings.epochs, 1, 10_000)
-    model = one_of("--model", settings.model, MODELS)
-    if model in NEURAL:
-        learner(model)  # says at once if PyTorch is missing
-    optimiser = one_of("--optimiser", settings.optimiser, OPTIMISERS)
-    return replace(settings, model=model, optimiser=optimiser)
-
-
-def _check_uses(
-    settings: Settings, covariates: Any, train_on: Any, source_area: Any, save_model: Any
-) -> None:
+def _check_uses(options: TrendOptions) -> None:
     """An option that the model would ignore is a mistake."""
-    model, transfers = settings.model, as_list(train_on) + as_list(source_area)
-    learning = {
-        "--covariates": as_list(covariates),
-        "--train-on": as_list(train_on),
-        "--source-area": as_list(source_area),
-        "--save-model": as_list(save_model),
-    }
-    for option, values in learning.items():
-        if values and model in PLAIN:
-            raise InputError(f"--model {model} cannot use {option}. Use auto or a neural model.")
-    if settings.freeze and not transfers:
+    ignored = {*_MEANT_FOR} - {*model_named(options.model).uses}
+    for each in definitions(TrendOptions):
+        if each.keyword in ignored and getattr(options, each.keyword) != each.default:
+            raise InputError(
+                f"--model {options.model} cannot use {each.flags[0]}, which is for "
+                f"{_MEANT_FOR[each.keyword]}."
+            )
+    if options.freeze and not (options.train_on or options.source_area):
         raise InputError("--freeze needs a source. Give --train-on or --source-area.")
-    if settings.window and model in {"auto", "naive", "seasonal"}:
-        raise InputError(f"--model {model} has no --window. It is for averages and networks.")
-    if model not in NEURAL and (settings.optimiser, settings.epochs) != (OPTIMISERS[0], EPOCHS):
-        raise InputError("--optimiser and --epochs are for networks. Add --model bilstm.")
 
 
-def _split(
-    panel: Panel, test_from: str | date | None, history: str | None, sources: Sources
-) -> tuple[Panel, int, list[str]]:
+def _split(panel: Panel, options: TrendOptions, sources: Sources) -> tuple[Panel, int, list[str]]:
     """The periods to use, how many of them come before the test, and warnings."""
-    panel = panel.trimmed()
+    panel, test_from = panel.trimmed(), options.test_from
     day = None if test_from is None else parse_date(test_from, "--test-from")
     if day is not None and not (len(panel) and panel.first < day <= panel.edges()[-2].item()):
         raise InputError(
@@ -157,15 +115,14 @@ def _split(
             f"from {panel.first} up to {panel.end}. Give a date between those."
         )
     tested = len(panel) if day is None else panel.ended_by(day - timedelta(1)) + 1
-    if history:
-        start = Span.parse(history, "--history").after(panel.start_of(tested), -1)
+    if options.history:
+        start = Span.parse(options.history, "--history").after(panel.start_of(tested), -1)
         dropped = int(np.searchsorted(panel.edges(), np.datetime64(start)))
         panel, tested = panel.since(dropped), tested - dropped
-    model = sources.settings.model
-    fewest = panel.per_year if model == "seasonal" else FEWEST_PERIODS
+    fewest = panel.per_year if model_named(options.model).needs_a_year else FEWEST_PERIODS
     if (recorded := panel.head(tested).recorded) < fewest:
         raise TooLittleDataError(
-            f"--model {model} needs {fewest} {panel.every}s of records before "
+            f"--model {options.model} needs {fewest} {panel.every}s of records before "
             f"{panel.start_of(tested)}, and there are {recorded}. Give more history, or a later "
             "--test-from."
         )
@@ -176,7 +133,7 @@ def _split(
 
 def _default_test(panel: Panel, fewest: int) -> int:
     """The last 30% of the periods with records, as in the paper, but at most two years."""
-    recorded = np.flatnonzero(np.isfinite(panel.counts).any(axis=1))
+    recorded = panel.recorded_periods
     held = min(int(0.3 * len(recorded)), _TESTED_YEARS * panel.per_year, len(recorded) - fewest)
     return int(recorded[-held]) if held > 0 else len(panel)
 
@@ -201,18 +158,15 @@ def _after_saved_model(
     return panel.ended_by(saved.until), []
 
 
-def _by_category(counted: Counted, panel: Panel) -> dict[str, Panel]:
+def _by_category(counted: CountedTown, panel: Panel) -> dict[str, Panel]:
     """Each category's counts, for the areas and periods of `panel`."""
     if len(counted.categories) < 2:
         raise InputError("--by-category needs two or more categories. Leave it out.")
     require_size(len(counted.categories) * len(panel.areas), len(panel))
     start = counted.panel.ended_by(panel.first)
+    each = {name: counted.dated.panel([name]).only(panel.areas) for name in counted.categories}
     return {
-        name: replace(
-            panel,
-            counts=counted.tallies.panel([name]).only(panel.areas).counts[start:][: len(panel)],
-        )
-        for name in counted.categories
+        name: replace(panel, counts=own.counts[start:][: len(panel)]) for name, own in each.items()
     }
 
 
@@ -228,25 +182,27 @@ def _require_room(panel: Panel, categories: int, tested: int, horizon: int) -> N
 
 def _run(
     panel: Panel, categories: Mapping[str, Panel], tested: int, sources: Sources
-) -> tuple[dict[str, Outcome], list[Course]]:
-    """The chosen model's outcome and then the baselines', and the chosen model's courses."""
+) -> tuple[dict[str, ModelForecasts], list[RollingForecast]]:
+    """The chosen model's outcome and then the baselines', and the chosen model's own runs."""
 
-    def courses_of(settings: Settings, teacher: Sources | None) -> list[Course]:
+    def runs_of(settings: ModelSettings, pretrainer: Sources | None) -> list[RollingForecast]:
         panels = list(categories.values()) or [panel]
-        return [run_course(each, settings, teacher, tested) for each in panels]
+        return [rolling_forecast(each, settings, pretrainer, tested) for each in panels]
 
     settings = sources.settings
-    chosen = courses_of(settings, sources or None)
-    outcomes = {settings.model: Outcome.of(settings.model, panel, chosen, list(categories))}
-    seasonal = ["seasonal"] if panel.head(tested).recorded >= panel.per_year else []
-    for name in ("naive", *seasonal, "ema"):
-        if name not in outcomes:
-            courses = courses_of(Settings(name, settings.horizon), None)
-            outcomes[name] = Outcome.of(name, panel, courses, list(categories))
+    chosen = runs_of(settings, sources or None)
+    outcomes = {settings.model: ModelForecasts.of(settings.model, panel, chosen, list(categories))}
+    for name in _BASELINES:
+        lacks_history = (
+            model_named(name).needs_a_year and panel.head(tested).recorded < panel.per_year
+        )
+        if not (name in outcomes or lacks_history):
+            runs = runs_of(ModelSettings(model=name, horizon=settings.horizon), None)
+            outcomes[name] = ModelForecasts.of(name, panel, runs, list(categories))
     return outcomes, chosen
 
 
-def _tables(outcomes: Mapping[str, Outcome], seed: int) -> dict[str, pl.DataFrame]:
+def _tables(outcomes: Mapping[str, ModelForecasts], seed: int) -> dict[str, pl.DataFrame]:
     (_, chosen), *baselines = outcomes.items()
     naive = outcomes["naive"]
     return {

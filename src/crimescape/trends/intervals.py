@@ -8,9 +8,9 @@ from crimescape.learning.fading import faded_sums
 
 LEVEL = 0.8
 _WIDTH = ndtri((1 + LEVEL) / 2) * np.sqrt(np.pi / 2)  # in mean absolute errors, were they normal
-_HALF_LIFE_YEARS = 1.0
-_GUESS_WORTH = 3  # errors
-_USUAL_EXCESS = 0.005
+_HALF_LIFE_YEARS = 1.0  # so that errors of every season count
+_GUESS_WORTH = 3  # the number of errors that the first guess counts as
+_USUAL_EXCESS = 0.005  # that guess's variance beyond Poisson's, over the squared count
 _GROWTH_PER_YEAR = 2.5  # of the variance, with the lead
 
 

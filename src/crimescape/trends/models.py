@@ -1,52 +1,45 @@
-"""Fit or pretrain any model by its name. PyTorch is imported only for the neural ones."""
+"""Find a model by its name, and forecast under the rules that hold for every model."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from pkgutil import resolve_name
 
 import numpy as np
 
 from crimescape.arrays import Bools, Floats
 from crimescape.errors import InputError
 from crimescape.learning.fading import carried_forward
-from crimescape.trends import auto
+from crimescape.trends.options import MODELS, ModelSettings
 from crimescape.trends.panel import Panel
-from crimescape.trends.plain import fit_plain
-from crimescape.trends.task import PLAIN, Fitted, Settings, Weights
+from crimescape.trends.task import CountModel, FittedCountModel, Pretraining, Weights
 
-_STEADY_PERIODS = 4
-_STALE_YEARS = 0.25
-_MOST_RECORDS = 4
-
-
-@dataclass(frozen=True)
-class Learner:
-    """A kind of model that can start from what other areas taught it."""
-
-    fit: Callable[[Panel, Settings, Weights | None], Fitted]
-    pretrain: Callable[[Sequence[Panel], Settings, Weights | None], Weights]
-    untaught: Callable[[Panel, Settings], Weights]
+_STEADY_PERIODS = 4  # fewer equal counts than this may be chance
+_STALE_YEARS = 0.25  # of absence, after which an area is taken to have closed
+_MOST_RECORDS = 4  # times an area's highest count, beyond which a forecast is a fault
 
 
-def learner(model: str) -> Learner:
-    if model == "auto":
-        return Learner(auto.fit_auto, auto.pretrain_auto, auto.untaught_weights)
+def model_named(name: str) -> CountModel:
     try:
-        from crimescape.trends import neural
+        model: CountModel = resolve_name(f"{__package__}.{MODELS[name]}")
     except ModuleNotFoundError as error:
         raise InputError(
-            f'The {model} model needs PyTorch. Run `pip install ".[neural]"` in crimescape\'s '
+            f'The {name} model needs PyTorch. Run `pip install ".[neural]"` in crimescape\'s '
             "folder, or use `crimescape trends --model auto`, which does not."
         ) from error
-    return Learner(neural.fit_networks, neural.pretrain_network, neural.untaught_weights)
+    return model
 
 
-def fit_model(panel: Panel, settings: Settings, taught: Weights | None = None) -> Fitted:
-    if settings.model in PLAIN:
-        return fit_plain(panel, settings)
-    return learner(settings.model).fit(panel, settings, taught)
+def pretraining_of(name: str) -> Pretraining:
+    pretraining = model_named(name).pretraining
+    assert pretraining, "Only a model that has it can use --train-on."
+    return pretraining
 
 
-def forecast_from(fitted: Fitted, panel: Panel, start: int) -> Floats:
+def fit_model(
+    panel: Panel, settings: ModelSettings, pretrained: Weights | None = None
+) -> FittedCountModel:
+    return model_named(settings.model).fit(panel, settings, pretrained)
+
+
+def forecast_from(fitted: FittedCountModel, panel: Panel, start: int) -> Floats:
     """The model's forecasts, under the rules that hold for every model.
 
     An area that has never varied keeps its count, and none is forecast far above its record. One

@@ -13,26 +13,35 @@ from crimescape.learning import recurrent
 from crimescape.learning.fading import faded_means
 from crimescape.learning.pool import in_parallel
 from crimescape.learning.recurrent import Examples, Trained, Training
+from crimescape.trends.options import ModelSettings
 from crimescape.trends.panel import Panel
-from crimescape.trends.task import Facts, Settings, Weights, is_worse, validation_start
+from crimescape.trends.task import (
+    LEARNING_OPTIONS,
+    CountModel,
+    FitFacts,
+    Pretraining,
+    Weights,
+    is_worse,
+    validation_start,
+)
 
-_WINDOW, _LONG_WINDOW = 12, 24
-FEWEST_PERIODS = 8
-_FEWEST_INPUTS = 3
-_LEVEL_HALF_LIFE = 2
+_WINDOW, _LONG_WINDOW = 12, 24  # periods; the longer needs more examples
+FEWEST_PERIODS = 8  # fewer leave nothing to validate on
+_FEWEST_INPUTS = 3  # an example with fewer real counts is mostly padding
+_LEVEL_HALF_LIFE = 2  # periods; short, so that the network learns only the change
 _USUAL_EXCESS = 0.01  # the variance beyond Poisson's, over the squared level
 _LONG_YEARS = 2  # a shorter series cannot tell its season from its trend
-_MOST_POOLED = 20_000
+_MOST_POOLED = 20_000  # examples, which bounds the time of pretraining
 
 
-class Windows:
+class LagWindows:
     """One area's counts as a network's inputs.
 
     Each window is set against its own level, so that all years and all areas look alike.
     """
 
     def __init__(
-        self, area: Panel, fitted: int, settings: Settings, *, seasonal: bool, ahead: int = 0
+        self, area: Panel, fitted: int, settings: ModelSettings, *, seasonal: bool, ahead: int = 0
     ) -> None:
         self.area, self.counts = area, area.counts[:, 0]
         window = _window(area, settings, seasonal)
@@ -72,7 +81,7 @@ class Windows:
         return np.hstack(steps)
 
 
-def _window(panel: Panel, settings: Settings, seasonal: bool) -> int:
+def _window(panel: Panel, settings: ModelSettings, seasonal: bool) -> int:
     """Looking further back pays only with many examples to learn from."""
     return settings.window or (_LONG_WINDOW if seasonal and not panel.monthly else _WINDOW)
 
@@ -94,13 +103,13 @@ class _AreaNetwork:
 
 @dataclass(frozen=True)
 class Networks:
-    settings: Settings
+    settings: ModelSettings
     periods: int
     window: int  # the longest of any area
     areas: dict[str, _AreaNetwork]
 
     @property
-    def facts(self) -> Facts:
+    def facts(self) -> FitFacts:
         epochs = [each.trained.epochs for each in self.areas.values() if each.trained]
         chosen = {
             "window": self.window,
@@ -108,23 +117,20 @@ class Networks:
             "areas too short to train": len(self.areas) - len(epochs),
             "device": recurrent.device(),
         }
-        return Facts(chosen, tuple(name for name, each in self.areas.items() if each.fell_back))
+        return FitFacts(chosen, tuple(name for name, each in self.areas.items() if each.fell_back))
 
     def forecast(self, panel: Panel, start: int) -> Floats:
         settings, forecasts = self.settings, []
         with recurrent.one_thread():
             for name, fit in self.areas.items():
-                windows = Windows(
-                    panel.only([name]),
-                    self.periods,
-                    settings,
-                    seasonal=fit.seasonal,
-                    ahead=settings.horizon,
+                area, ahead = panel.only([name]), settings.horizon
+                windows = LagWindows(
+                    area, self.periods, settings, seasonal=fit.seasonal, ahead=ahead
                 )
                 network, extras = None, windows.extras.shape[1]
                 if fit.trained:
                     network = recurrent.restored(settings.model, extras, fit.trained.weights)
-                forecasts.append(windows.forecast(network, start, settings.horizon))
+                forecasts.append(windows.forecast(network, start, ahead))
         return np.stack(forecasts, axis=2)
 
 
@@ -132,7 +138,7 @@ def _is_long(panel: Panel) -> bool:
     return panel.recorded >= _LONG_YEARS * panel.per_year
 
 
-def _require_periods(panels: Sequence[Panel], settings: Settings) -> None:
+def _require_periods(panels: Sequence[Panel], settings: ModelSettings) -> None:
     if (most := max(panel.recorded for panel in panels)) < FEWEST_PERIODS:
         raise TooLittleDataError(
             f"--model {settings.model} needs {FEWEST_PERIODS} {panels[0].every}s to train on, and "
@@ -140,46 +146,39 @@ def _require_periods(panels: Sequence[Panel], settings: Settings) -> None:
         )
 
 
-def fit_networks(panel: Panel, settings: Settings, taught: Weights | None = None) -> Networks:
+def fit_networks(
+    panel: Panel, settings: ModelSettings, pretrained: Weights | None = None
+) -> Networks:
     areas = [panel.only([name]) for name in panel.areas]
-    if taught is None:
+    if pretrained is None:
         _require_periods(areas, settings)
     with recurrent.one_thread():
-        jobs = [(area, settings, taught) for area in areas]
+        jobs = [(area, settings, pretrained) for area in areas]
         fits = in_parallel(_fit_area, jobs, f"Training {settings.model}")
     window = max(_window(panel, settings, fit.seasonal) for fit in fits)
     return Networks(settings, len(panel), window, dict(zip(panel.areas, fits, strict=True)))
 
 
 def _train(
-    settings: Settings, examples: Examples, validation: Examples, start: Weights | None
+    settings: ModelSettings, examples: Examples, validation: Examples, start: Weights | None
 ) -> Trained:
-    return recurrent.train(
-        Training(
-            settings.model,
-            examples,
-            validation,
-            settings.optimiser,
-            settings.epochs,
-            settings.seed,
-            start,
-            bool(settings.freeze),
-        )
-    )
+    how = settings.optimiser, settings.epochs, settings.seed
+    job = Training(settings.model, examples, validation, *how, start, bool(settings.freeze))
+    return recurrent.train(job)
 
 
-def _fit_area(job: tuple[Panel, Settings, Weights | None]) -> _AreaNetwork:
-    area, settings, taught = job
-    seasonal = bool(taught) or _is_long(area)
+def _fit_area(job: tuple[Panel, ModelSettings, Weights | None]) -> _AreaNetwork:
+    area, settings, pretrained = job
+    seasonal = bool(pretrained) or _is_long(area)
     if area.recorded < FEWEST_PERIODS:
-        return _AreaNetwork(Trained(taught, 0, np.zeros(0)) if taught else None, seasonal)
+        return _AreaNetwork(Trained(pretrained, 0, np.zeros(0)) if pretrained else None, seasonal)
     if settings.freeze is None:
         settings = replace(settings, freeze=not _is_long(area))
-    examples, validation = Windows(area, len(area), settings, seasonal=seasonal).split()
-    trained = _train(settings, examples, validation, taught)
+    examples, validation = LagWindows(area, len(area), settings, seasonal=seasonal).split()
+    trained = _train(settings, examples, validation, pretrained)
     # Training afresh would undo the time that transfer saves, so the guard first asks whether the
     # network does worse than the windows' plain level.
-    if taught and settings.guard and is_worse(trained.errors, np.abs(validation.targets)):
+    if pretrained and settings.guard and is_worse(trained.errors, np.abs(validation.targets)):
         afresh = _fit_area((area, settings, None))
         if afresh.trained and is_worse(trained.errors, afresh.trained.errors):
             return replace(afresh, fell_back=True)
@@ -187,14 +186,14 @@ def _fit_area(job: tuple[Panel, Settings, Weights | None]) -> _AreaNetwork:
 
 
 def pretrain_network(
-    sources: Sequence[Panel], settings: Settings, start: Weights | None
+    sources: Sequence[Panel], settings: ModelSettings, start: Weights | None
 ) -> Weights:
     """One network for all the sources' areas."""
     areas = [replace(each.only([name]), covariates={}) for each in sources for name in each.areas]
     _require_periods(areas, settings)
     seasonal = any(map(_is_long, areas))
     settings = replace(settings, window=_window(areas[0], settings, seasonal=True))
-    splits = [Windows(area, len(area), settings, seasonal=seasonal).split() for area in areas]
+    splits = [LagWindows(area, len(area), settings, seasonal=seasonal).split() for area in areas]
     examples, validation = (
         Examples.pooled(parts, _MOST_POOLED, settings.seed) for parts in zip(*splits, strict=True)
     )
@@ -206,6 +205,14 @@ def pretrain_network(
     return weights
 
 
-def untaught_weights(panel: Panel, settings: Settings) -> Weights:
+def initial_weights(panel: Panel, settings: ModelSettings) -> Weights:
     extras = calendar_digest(panel.head(0).edges(1)).shape[1]
     return recurrent.blank_weights(settings.model, extras)
+
+
+NETWORK = CountModel(
+    fit_networks,
+    (*LEARNING_OPTIONS, "window", "optimiser", "epochs"),
+    Pretraining(pretrain_network, initial_weights),
+    validates=True,
+)

@@ -6,7 +6,7 @@ from datetime import date
 
 import numpy as np
 
-from crimescape.arrays import Floats
+from crimescape.arrays import Floats, Ints
 from crimescape.features.seasons import Days
 
 PER_YEAR = {"week": 52, "month": 12}
@@ -38,9 +38,13 @@ class Panel:
         return PER_YEAR[self.every]
 
     @property
+    def recorded_periods(self) -> Ints:
+        """Those with any count."""
+        return np.flatnonzero(np.isfinite(self.counts).any(axis=1))
+
+    @property
     def recorded(self) -> int:
-        """The number of periods with any count."""
-        return int(np.isfinite(self.counts).any(axis=1).sum())
+        return len(self.recorded_periods)
 
     def edges(self, ahead: int = 0) -> Days:
         """The start of each period and of `ahead` more, and then the end of the last."""
@@ -73,7 +77,7 @@ class Panel:
 
     def trimmed(self) -> "Panel":
         """Without the periods that have no count at the start and at the end."""
-        recorded = np.flatnonzero(np.isfinite(self.counts).any(axis=1))
+        recorded = self.recorded_periods
         return self.head(recorded[-1] + 1).since(recorded[0]) if len(recorded) else self.head(0)
 
     def scaled_covariates(self, fitted: int, ahead: int = 0) -> Floats:

@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from crimescape.selection.shifts import DAY_NAMES, Windows, masked_categories, without_masked_times
-from crimescape.trends.tabulate import in_order
 from crimescape.workspace.coverage import Coverage, Dates
-from crimescape.workspace.zones import UNKNOWN
+from crimescape.workspace.zones import UNKNOWN, in_order
 
 _COLUMNS = {"value": pl.String, "incidents": pl.Float64, "days": pl.Int64}
 
@@ -35,16 +34,13 @@ def profiles(
         "year": _by_date(daily, day.dt.year(), None),
         "month": _by_date(daily, day.dt.month(), calendar.month_abbr[1:]),
     }
-    if coverage.resolution == "day":
+    if coverage.resolution.has_days:
         tables["weekday"] = _by_date(daily, day.dt.weekday(), DAY_NAMES)
     on_record, timed = (coverage.dates_with(hours=each).covered.sum() for each in (False, True))
     if (hours := _by_hour(incidents)).sum():
+        labels = [f"{hour:02d}" for hour in range(24)]
         tables["hour"] = pl.DataFrame(
-            {
-                "value": [f"{hour:02d}" for hour in range(24)],
-                "incidents": hours,
-                "days": timed or on_record,
-            }
+            {"value": labels, "incidents": hours, "days": timed or on_record}
         )
     for name, column in (("area", "zone"), ("category", "category")):
         tables[name] = _by_label(incidents, column).with_columns(days=on_record)
@@ -79,5 +75,5 @@ def _by_hour(incidents: pl.DataFrame) -> pl.Series:
 def _by_label(incidents: pl.DataFrame, column: str) -> pl.DataFrame:
     table = incidents.group_by(value=column).agg(incidents=pl.col("target").cast(pl.Int64).sum())
     table = table.with_columns(pl.col("value").cast(pl.String).fill_null(UNKNOWN))
-    order = pl.col("value").cast(pl.Enum(in_order(table["value"].unique().to_list())))
+    order = pl.col("value").cast(pl.Enum(in_order(table["value"].unique(), last=None)))
     return table.sort("incidents", order, descending=[True, False])

@@ -42,7 +42,7 @@ def find_faults(incidents: pl.DataFrame, coverage: Coverage) -> list[Finding]:
         Finding("area gap", f"{gap.area} from {gap.start} up to {gap.end}")
         for gap in sorted(coverage.missing_areas(), key=lambda gap: -gap.rate)[:_AREAS_NAMED]
     ]
-    if coverage.resolution == "day":
+    if coverage.resolution.has_days:
         findings += [*_midnight(incidents), *_days(daily_counts(incidents, dates))]
     else:
         findings.append(Finding(f"{coverage.resolution}s only", "all"))
@@ -53,7 +53,7 @@ def find_faults(incidents: pl.DataFrame, coverage: Coverage) -> list[Finding]:
         if positions.centres
         else _addresses(incidents)
     )
-    untimed = ~pl.col("timed") & (coverage.resolution == "day")
+    untimed = ~pl.col("timed") & coverage.resolution.has_days
     for kind, lacking in (("no time of day", untimed), ("no position", pl.col("x").is_null())):
         if number := incidents.filter(lacking)["target"].sum():
             findings.append(Finding(kind, "all", float(number)))
@@ -80,15 +80,10 @@ def _days(daily: pl.DataFrame) -> Iterator[Finding]:
     """The first day of a month or year, against the rest of its month."""
     day, counted = pl.col("day"), pl.col("incidents")
     others = counted.filter(day.dt.day() > 1)
-    firsts = (
-        daily.group_by(day.dt.month_start())
-        .agg(
-            found=counted.filter(day.dt.day() == 1).first(),
-            usual=others.mean(),
-            spread=others.var(),
-        )
-        .drop_nulls()
+    firsts = daily.group_by(day.dt.month_start(), maintain_order=True).agg(
+        found=counted.filter(day.dt.day() == 1).first(), usual=others.mean(), spread=others.var()
     )
+    firsts = firsts.drop_nulls()
     is_january = day.dt.month() == 1
     for kind, chosen in (("first of the month", ~is_january), ("first of the year", is_january)):
         found, usual, spread = firsts.filter(chosen).select("found", "usual", "spread").sum().row(0)

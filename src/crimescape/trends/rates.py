@@ -11,12 +11,12 @@ from crimescape.learning.shrinkage import HUBER, huber_weights
 # Steps ahead that get weights of their own; those between them are interpolated.
 STEPS = (1, 2, 3, 4, 6, 9, 13, 26, 52)
 _HALF_LIVES = (0, 1, 2, 4, 8, 16, 32, 64, 128)  # weeks
-_BASE_HALF_LIFE = 16
+_BASE_HALF_LIFE = 16  # weeks; the average that the others correct
 _MONTHS_PER_WEEK = 0.35  # more than a quarter, since a month's count is less noisy
 _FAST = 4  # this many of the averages count for more in series with large counts
-_LARGE = 150
-_ADAPTING = slice(5)
-_ADAPTING_YEARS = 0.5
+_LARGE = 150  # the count a period at which they get half of that extra weight
+_ADAPTING = slice(5)  # only the quick averages can follow a sudden change
+_ADAPTING_YEARS = 0.5  # the half-life of the errors that they adapt to
 SIGNALS = len(_HALF_LIVES) + _FAST
 
 
@@ -29,7 +29,7 @@ class Prior:
     worth_lately: float
 
     def weights(self, monthly: bool) -> Floats:
-        """`STEPS` by signals. The latest counts say less about periods further ahead."""
+        """`STEPS` by signals. The latest counts trust less about periods further ahead."""
         weeks = (np.array(STEPS) - 1) / (_MONTHS_PER_WEEK if monthly else 1)
         return np.outer(0.5 ** (weeks / 8), [0.0] * len(_HALF_LIVES) + list(self.fast))
 
@@ -98,14 +98,14 @@ class Rates:
             signals, target = self._rows(step, blend.excess[number])
             signals, target = signals.reshape(SIGNALS, -1), target.ravel()
             target, used = target - start[number] @ signals, expected.ravel() > 0
-            say: Floats = used * 1.0
+            trust: Floats = used * 1.0
             # Forecasts of several steps overlap, so each tells less.
             penalty = self.prior.worth * np.sqrt(step) * np.eye(SIGNALS)
             for _ in range(3):
-                weighted = signals * say
+                weighted = signals * trust
                 change = np.linalg.solve(weighted @ signals.T + penalty, weighted @ target)
                 left = target - change @ signals
-                say = used * huber_weights(left, HUBER * 1.25 * np.abs(left[used]).mean() + 1e-9)
+                trust = used * huber_weights(left, HUBER * 1.25 * np.abs(left[used]).mean() + 1e-9)
             blend.weights[number] += change
         return blend
 

@@ -1,4 +1,4 @@
-"""What sources taught a model, as a file of plain arrays that runs no code when it is read."""
+"""A model's pretrained weights, as a file of plain arrays that runs no code when it is read."""
 
 import hashlib
 import json

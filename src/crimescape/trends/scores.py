@@ -10,14 +10,14 @@ from crimescape.arrays import Floats
 from crimescape.learning.bootstrap import bootstrap_interval
 from crimescape.trends.intervals import intervals
 from crimescape.trends.panel import Panel
-from crimescape.trends.rolling_origin import Course, with_total
+from crimescape.trends.rolling_origin import RollingForecast, with_total
 from crimescape.workspace.view import ALL
 
 _BLOCKS_A_YEAR = 12  # errors of neighbouring weeks are alike, so they are resampled together
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ModelForecasts:
     """One model's forecasts. Arrays are origins by steps by series, from the first tested origin.
 
     `labels` names each series; `parts` marks those that are not totals.
@@ -36,11 +36,15 @@ class Outcome:
 
     @classmethod
     def of(
-        cls, model: str, panel: Panel, courses: Sequence[Course], categories: Sequence[str] = ()
-    ) -> "Outcome":
-        """From one course, or from one for each of the `categories`."""
-        forecast = np.stack([course.forecasts for course in courses], axis=-1)
-        actual = np.stack([course.actuals for course in courses], axis=-1)
+        cls,
+        model: str,
+        panel: Panel,
+        runs: Sequence[RollingForecast],
+        categories: Sequence[str] = (),
+    ) -> "ModelForecasts":
+        """From one rolling forecast, or from one for each of the `categories`."""
+        forecast = np.stack([run.forecasts for run in runs], axis=-1)
+        actual = np.stack([run.actuals for run in runs], axis=-1)
         areas, kinds = list(panel.areas), list(categories or [ALL])
         if categories:
             (forecast, actual), kinds = with_total(forecast, actual), [ALL, *kinds]
@@ -52,19 +56,19 @@ class Outcome:
             {"area": areas * len(kinds), "category": np.repeat(kinds, len(areas))}
         )
         numbers = np.arange(len(labels)).reshape(len(kinds), len(areas))
-        tested = slice(courses[0].tested - courses[0].first, None)
+        tested = slice(runs[0].tested - runs[0].first, None)
         low, high = intervals(forecast, actual, panel.per_year)
         return cls(
             model,
             panel,
-            courses[0].tested,
+            runs[0].tested,
             labels if categories else labels.drop("category"),
-            numbers[-len(courses) :, -len(panel.areas) :].ravel().tolist(),
+            numbers[-len(runs) :, -len(panel.areas) :].ravel().tolist(),
             forecast[tested],
             low[tested],
             high[tested],
             actual[tested],
-            sum(course.test.seconds for course in courses),
+            sum(run.test.seconds for run in runs),
         )
 
     def table(self, *, future: bool) -> pl.DataFrame:
@@ -85,7 +89,7 @@ class Outcome:
         actual = self.actual[at]
         return rows.with_columns(actual=actual if (actual % 1).any() else actual.astype(int))
 
-    def scores(self, naive: "Outcome", *, by_series: bool = False) -> pl.DataFrame:
+    def scores(self, naive: "ModelForecasts", *, by_series: bool = False) -> pl.DataFrame:
         """For each step, over the series that are not totals; or for each series, one step on."""
         at = np.s_[:, :1] if by_series else np.s_[:, :, self.parts]
         errors, plain = ((each.forecast - each.actual)[at] for each in (self, naive))
@@ -123,7 +127,9 @@ def measures() -> list[pl.Expr]:
     ]
 
 
-def differences(chosen: Outcome, others: Mapping[str, Outcome], seed: int) -> pl.DataFrame:
+def differences(
+    chosen: ModelForecasts, others: Mapping[str, ModelForecasts], seed: int
+) -> pl.DataFrame:
     """The percentage by which the chosen model's one-step MAE exceeds each other's."""
 
     def percent(sums: Floats) -> Floats:

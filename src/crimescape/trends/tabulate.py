@@ -1,6 +1,5 @@
 """Dated counts into panels, telling zeros from gaps and whole periods from partial ones."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -14,6 +13,7 @@ from crimescape.features.seasons import Days
 from crimescape.learning.fading import faded_means
 from crimescape.trends.panel import Panel, period_edges
 from crimescape.workspace.coverage import AreaGap, Dates
+from crimescape.workspace.zones import in_order
 
 MOST_SERIES, MOST_CELLS = 5000, 2_000_000
 _ZERO_IS_LIKELY_BELOW = 7  # incidents that a period usually holds
@@ -22,7 +22,7 @@ _NEIGHBOURS = 8
 
 
 @dataclass(frozen=True)
-class Tallies:
+class DatedCounts:
     """`rows` has `area`, `category`, `day` and `count`. `blank` is 0 where records are known."""
 
     rows: pl.DataFrame
@@ -33,16 +33,6 @@ class Tallies:
         counts = _summed(self.rows.filter(wanted), self.blank.edges(), self.blank.areas)
         # A ledger may retract more than a quiet period holds.
         return replace(self.blank, counts=self.blank.counts + counts.clip(min=0))
-
-
-def in_order(names: Sequence[str]) -> list[str]:
-    """District 2 comes before district 10."""
-
-    def key(name: str) -> list[tuple[float, str]]:
-        parts = re.findall(r"\d+|\D+", name.lower())
-        return [(int(part), "") if part.isdecimal() else (np.inf, part) for part in parts]
-
-    return sorted(sorted(names), key=key)
 
 
 def require_size(series: int, periods: int) -> None:
@@ -75,14 +65,14 @@ def _whole_periods(every: str, start: date, known: Bools, areas: Sequence[str]) 
 
 def tally_incidents(
     rows: pl.DataFrame, dates: Dates, gaps: Sequence[AreaGap], every: str | None
-) -> Tallies:
+) -> DatedCounts:
     """`rows` also has `recorded`, the area that the files give, which the `gaps` are about."""
     unit = dates.resolution
-    if unit != "day" and every not in {None, unit}:
+    if not unit.has_days and every not in {None, unit}:
         raise InputError(
             f"The records have {unit}s only, so {every}s are unknown. Give --every {unit}."
         )
-    areas = in_order(rows["area"].unique().to_list())
+    areas = in_order(rows["area"].unique(), last=None)
     known = np.repeat(dates.covered[:, None], len(areas) if gaps else 1, axis=1)
     size = pl.col("count").abs()
     shares = rows.group_by("area", "recorded").agg(size.sum())
@@ -90,16 +80,16 @@ def tally_incidents(
     for gap in gaps:
         own = shares.filter(pl.col("recorded") == gap.area, gap.affects(pl.col("count")))
         known[np.ix_(dates.during(gap.start, gap.end), np.isin(areas, own["area"]))] = False
+    every = every or ("week" if unit.has_weeks else "month")
     if unit == "week":
         blank = np.where(known[::7], np.zeros(len(areas)), np.nan)
-        return Tallies(rows, Panel(unit, dates.start, areas, blank))
-    every = every or ("month" if unit == "month" else "week")
-    return Tallies(rows, _whole_periods(every, dates.start, known, areas))
+        return DatedCounts(rows, Panel(every, dates.start, areas, blank))
+    return DatedCounts(rows, _whole_periods(every, dates.start, known, areas))
 
 
 def tally_table(
     rows: pl.DataFrame, source: str, every: str | None, *, by_end: bool, as_of: date | None
-) -> tuple[Tallies, list[str], list[str]]:
+) -> tuple[DatedCounts, list[str], list[str]]:
     """Daily, weekly or monthly counts, with notes and warnings on what was made of them."""
     unit = _unit(rows["day"].unique().sort(), source)
     if unit != "day" and every not in {None, unit}:
@@ -113,7 +103,7 @@ def tally_table(
         rows = rows.with_columns(pl.col("day") - timedelta(6))
     if as_of is not None and (rows["day"] < as_of).any():
         rows = rows.filter(pl.col("day") < as_of)
-    days, areas = rows["day"].sort(), in_order(rows["area"].unique().to_list())
+    days, areas = rows["day"].sort(), in_order(rows["area"].unique(), last=None)
     span = (days[-1] - days[0]).days
     require_size(len(areas), span // (31 if unit == "month" else 7))
     edges = (
@@ -128,8 +118,8 @@ def tally_table(
         else Panel(unit, days[0], areas, np.where(known, 0, np.nan))
     )
     blank = (blank if as_of is None else blank.head(blank.ended_by(as_of))).trimmed()
-    blank, warnings = _without_partial_ends(Tallies(rows, blank), trust_last=as_of is not None)
-    return Tallies(rows, blank), notes, warnings
+    blank, warnings = _without_partial_ends(DatedCounts(rows, blank), trust_last=as_of is not None)
+    return DatedCounts(rows, blank), notes, warnings
 
 
 def _unit(days: pl.Series, source: str) -> str:
@@ -213,8 +203,8 @@ def _is_short(counts: Floats, neighbours: Floats) -> bool:
     return bool(counts[both].sum() < min(0.75 * least, least - 3 * np.sqrt(least)))
 
 
-def _without_partial_ends(tallies: Tallies, *, trust_last: bool) -> tuple[Panel, list[str]]:
-    blank, counts, warnings = tallies.blank, tallies.panel().counts, []
+def _without_partial_ends(dated: DatedCounts, *, trust_last: bool) -> tuple[Panel, list[str]]:
+    blank, counts, warnings = dated.blank, dated.panel().counts, []
     if len(blank) < 2:
         return blank, []
     last = blank.start_of(len(blank) - 1)

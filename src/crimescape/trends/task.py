@@ -1,47 +1,30 @@
 """What every model of counts takes and gives."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
 from crimescape.arrays import Floats
+from crimescape.trends.options import ModelSettings
 from crimescape.trends.panel import Panel
 
-PLAIN = ("naive", "seasonal", "sma", "wma", "ema")
-NEURAL = ("lstm", "bilstm", "cnn-lstm")
-MODELS = ("auto", *PLAIN, *NEURAL)
-OPTIMISERS = ("adam", "sgd", "rprop", "nadam")
-EPOCHS = 50
 Weights = Mapping[str, Floats]
+LEARNING_OPTIONS = ("covariates", "train_on", "source_area", "save_model")
 
 
 @dataclass(frozen=True)
-class Settings:
-    """`window` and `freeze` are None where the model should choose."""
-
-    model: str = "auto"
-    horizon: int = 1
-    window: int | None = None
-    optimiser: str = "adam"
-    epochs: int = EPOCHS
-    freeze: bool | None = None
-    guard: bool = True
-    seed: int = 0
-
-
-@dataclass(frozen=True)
-class Facts:
-    """`fell_back` lists the areas for which the guard refused what the sources taught."""
+class FitFacts:
+    """`fell_back` lists the areas for which the guard refused the pretrained weights."""
 
     chosen: Mapping[str, Any] = field(default_factory=dict)
     fell_back: tuple[str, ...] = ()
 
 
-class Fitted(Protocol):
+class FittedCountModel(Protocol):
     @property
-    def facts(self) -> Facts: ...
+    def facts(self) -> FitFacts: ...
 
     def forecast(self, panel: Panel, start: int) -> Floats:
         """Origins by steps by areas, for the origins from `start` to `len(panel)` inclusive.
@@ -51,9 +34,28 @@ class Fitted(Protocol):
         """
 
 
+@dataclass(frozen=True)
+class Pretraining:
+    """How a model learns weights from other areas, and the weights that it has without any."""
+
+    fit: Callable[[Sequence[Panel], ModelSettings, Weights | None], Weights]
+    initial: Callable[[Panel, ModelSettings], Weights]
+
+
+@dataclass(frozen=True)
+class CountModel:
+    """`fit` takes any pretrained weights last. `uses` has the options that not every model does."""
+
+    fit: Callable[[Panel, ModelSettings, Weights | None], FittedCountModel]
+    uses: Collection[str] = ()
+    pretraining: Pretraining | None = None
+    needs_a_year: bool = False
+    validates: bool = False  # whether it keeps the periods from `validation_start` out of its fit
+
+
 def validation_start(panel: Panel) -> int:
     """The last fifth of the periods with records checks choices, or a third of a short series."""
-    recorded = np.flatnonzero(np.isfinite(panel.counts).any(axis=1))
+    recorded = panel.recorded_periods
     held = max(len(recorded) // 5, min(len(recorded) // 3, 8))
     return int(recorded[-held]) if held else len(panel)
 

@@ -87,13 +87,11 @@ def exploring_page(cities: Sequence[Explored], title: str, warnings: Sequence[st
         "clearly placeholders are left out of the hours."
     )
     figures = list(times.items())
+    when: list[Block] = [Gallery(dict(figures[:2])), Gallery(dict(figures[2:]))]
     sections = [
         Section("At a glance", [_glance(cities)]),
         Section("Quality of the records", [block for city in cities for block in _quality(city)]),
-        Section(
-            "When",
-            [Gallery(dict(figures[:2])), Gallery(dict(figures[2:])), Text(about_times, quiet=True)],
-        ),
+        Section("When", [*when, Text(about_times, quiet=True)]),
         Section("Where", _ranked(cities, "area")),
         Section("What", _ranked(cities, "category")),
     ]
@@ -103,15 +101,8 @@ def exploring_page(cities: Sequence[Explored], title: str, warnings: Sequence[st
 
 def _lead(city: Explored) -> str:
     summary = city.summary()
-    peaks = [
-        form.format(summary[f"highest_{by}"])
-        for by, form in (
-            ("month", "in {}"),
-            ("weekday", "on {}"),
-            ("hour", "in the hour from {}:00"),
-        )
-        if by in city.profiles
-    ]
+    forms = {"month": "in {}", "weekday": "on {}", "hour": "in the hour from {}:00"}
+    peaks = [forms[by].format(summary[f"highest_{by}"]) for by in forms if by in city.profiles]
     return (
         f"{city.name} has {phrases.counted(city.incidents, 'incident')} from "
         f"{phrases.period(city.dates.start, city.dates.end)}. The rate is highest "
@@ -147,23 +138,15 @@ def _over_time(cities: Sequence[Explored], by: str) -> Figure:
             colour = charts.PALETTE[number % len(charts.PALETTE)]
             traces.append(charts.bars(city.name, table["value"].to_list(), rates.round(2), colour))
             tables.append(table["value"].to_list())
-    order = (
-        sorted({year for years in tables for year in years})
-        if by == "year"
-        else max(tables, key=len)
-    )
+    order = sorted(set().union(*tables)) if by == "year" else max(tables, key=len)
+    axis = {"type": "category", "categoryorder": "array", "categoryarray": order}
     return charts.chart(
         traces,
         f"Incidents a day, by {by}",
         y="% of the city's mean rate" if len(cities) > 1 else "Incidents a day",
         height=250,
         showlegend=len(cities) > 1,
-        xaxis={
-            "type": "category",
-            "categoryorder": "array",
-            "categoryarray": order,
-            "dtick": len(order) // 13 + 1,
-        },
+        xaxis={**axis, "dtick": len(order) // 13 + 1},
     )
 
 

@@ -21,8 +21,8 @@ from crimescape.reporting.page import (
     Text,
 )
 from crimescape.trends.panel import Panel
-from crimescape.trends.rolling_origin import Course
-from crimescape.trends.scores import Outcome
+from crimescape.trends.rolling_origin import RollingForecast
+from crimescape.trends.scores import ModelForecasts
 from crimescape.workspace.view import ALL
 
 MOST_CHARTS = 48
@@ -75,9 +75,9 @@ def dates_of(panel: Panel, start: int, stop: int) -> list[str]:
 
 @dataclass(frozen=True)
 class TrendReport:
-    outcome: Outcome
+    outcome: ModelForecasts
     tables: Mapping[str, pl.DataFrame]
-    courses: Sequence[Course]
+    runs: Sequence[RollingForecast]
     sources: Sequence[str]
     categories: Mapping[str, Panel]
 
@@ -93,7 +93,7 @@ class TrendReport:
             f"Forecast by {panel.every}",
             title,
             phrases.period(panel.end, panel.start_of(len(panel) + horizon)),
-            [self._outlook(), *self._verdict(), *self._transfer()],
+            [self._headline(), *self._verdict(), *self._transfer()],
             sections,
             self._tiles(),
             [*warnings, *self._closed()],
@@ -118,7 +118,7 @@ class TrendReport:
         outcome = self.outcome
         return [phrases.about(x[-1, 0, 0]) for x in (outcome.forecast, outcome.low, outcome.high)]
 
-    def _outlook(self) -> str:
+    def _headline(self) -> str:
         panel, (expected, low, high) = self.outcome.panel, self._next()
         where = f" in {phrases.counted(self.tables['forecast']['area'].n_unique() - 1, 'area')}" * (
             list(panel.areas) != [ALL]
@@ -164,11 +164,11 @@ class TrendReport:
         if not self.sources:
             return []
         said = f"The model first learnt from {phrases.joined(self.sources)}."
-        for use, trials in (
-            ("the test", [course.test for course in self.courses] if self._scores else []),
-            ("the forecast", [course.final for course in self.courses]),
+        for use, fits in (
+            ("the test", [run.test for run in self.runs] if self._scores else []),
+            ("the forecast", [run.final for run in self.runs]),
         ):
-            if areas := list(dict.fromkeys(a for each in trials for a in each.facts.fell_back)):
+            if areas := list(dict.fromkeys(a for each in fits for a in each.facts.fell_back)):
                 said += (
                     f" For {use}, validation showed that this hurt in {phrases.some(areas)}, "
                     "where a model without it was used."
@@ -305,7 +305,7 @@ class TrendReport:
         return blocks
 
     def _fitting_notes(self) -> list[str]:
-        outcome, panel, final = self.outcome, self.outcome.panel, self.courses[0].final
+        outcome, panel, final = self.outcome, self.outcome.panel, self.runs[0].final
         notes = [
             f"The forecast's model, {outcome.model}, was fitted on "
             f"{phrases.counted(panel.recorded, panel.every)}: "
@@ -321,6 +321,6 @@ class TrendReport:
         if chosen := [f"{name}: {value}" for name, value in final.facts.chosen.items() if value]:
             notes.append(f"Settings: {'; '.join(chosen)}.")
         if self.sources:
-            seconds = max(self.courses[0].test.source_seconds, final.source_seconds)
+            seconds = max(self.runs[0].test.source_seconds, final.source_seconds)
             notes.append(f"Learning from the sources took {seconds:.2f} s, besides the fit.")
         return notes

@@ -61,13 +61,13 @@ def _gain(case: Case, transfer: pl.DataFrame | None) -> str:
     if case.pair is None or transfer is None:
         return ""
     short = transfer.filter(pl.col("history") == pl.col("history").min(), model="bilstm")
-    alone, taught = short.filter(source=NO_SOURCE), short.filter("frozen")
-    if taught.is_empty():
+    alone, pretrained = short.filter(source=NO_SOURCE), short.filter("frozen")
+    if pretrained.is_empty():
         return ""
     return (
         f" With {phrases.counted(short['history'][0], case.panel.every)} of area {case.pair[1]}, "
-        f"the BiLSTM's MAE is {alone['mae'][0]:,.2f} alone, and {taught['mae'][0]:,.2f} after "
-        f"learning from {taught['source'][0]}."
+        f"the BiLSTM's MAE is {alone['mae'][0]:,.2f} alone, and {pretrained['mae'][0]:,.2f} after "
+        f"learning from {pretrained['source'][0]}."
     )
 
 
