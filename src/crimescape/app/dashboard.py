@@ -34,15 +34,6 @@ MOST_CHOICES = 500
 RANKED = 50
 
 
-def _why_empty(snapshot: Snapshot) -> list[str]:
-    try:
-        if snapshot.view.store.files():
-            _ = snapshot.view.coverage
-    except TooLittleDataError as error:
-        return [about_an_import(error.with_flags, in_the_form=False)]
-    return []
-
-
 class Dashboard:
     """Safe to call from many threads. `revision` rises whenever a page should look again."""
 
@@ -87,15 +78,11 @@ class Dashboard:
             self.revision += 1
 
     def _base_map(self, snapshot: Snapshot) -> BaseMap | None:
-        if self._base is None or self._base[0] is not snapshot.binning:
-            area, located = (
-                snapshot.binning.area,
-                snapshot.rows.select("zone", "x", "y", "cell").drop_nulls("cell"),
-            )
-            self._base = (
-                snapshot.binning,
-                BaseMap.of(snapshot.view, area, snapshot.levels["zone"], located) if area else None,
-            )
+        binning = snapshot.binning
+        if self._base is None or self._base[0] is not binning:
+            located = snapshot.rows.select("zone", "x", "y", "cell").drop_nulls("cell")
+            area, zones = binning.area, snapshot.levels["zone"]
+            self._base = binning, BaseMap.of(snapshot.view, area, zones, located) if area else None
         return self._base[1]
 
     def count(self, wanted: Filter) -> int:
@@ -115,7 +102,7 @@ class Dashboard:
             for name in ("category", *snapshot.levels, *kept)
         }
         return {
-            "key": self._setup_key(snapshot),
+            "key": snapshot.setup_key,
             "name": snapshot.view.name,
             "map": base and base.figure([], [], "Map").figure,
             "has_days": snapshot.is_empty or snapshot.coverage.resolution.has_days,
@@ -129,33 +116,17 @@ class Dashboard:
             },
         }
 
-    def _setup_key(self, snapshot: Snapshot) -> str:
-        return str(
-            hash(
-                (
-                    snapshot.binning.rows_seen,
-                    snapshot.layers,
-                    str(snapshot.corrections),
-                    len(snapshot.view.categories),
-                    snapshot.rows.width,
-                )
-            )
-        )
-
     def view(self, wanted: Filter) -> Json:
         return {**self._cached_view(self.refresh(), wanted), "notices": list(self.notices.values())}
 
     def _view(self, snapshot: Snapshot, wanted: Filter) -> Json:
         if snapshot.is_empty:
-            return {
-                "empty": True,
-                "setup": self._setup_key(snapshot),
-                "lacking": _why_empty(snapshot),
-            }
+            why = [about_an_import(each, in_the_form=False) for each in snapshot.why_empty]
+            return {"empty": True, "setup": snapshot.setup_key, "lacking": why}
         found = tallies.tally(snapshot, wanted)
         return {
             "empty": False,
-            "setup": self._setup_key(snapshot),
+            "setup": snapshot.setup_key,
             "count": found.count,
             "unlocated": found.unlocated,
             "from": found.start.isoformat(),

@@ -65,10 +65,8 @@ def current_boxes(snapshot: Snapshot, wanted: Filter, outlook: Outlook, base: Ba
 def box_details(
     snapshot: Snapshot, wanted: Filter, outlook: Outlook, base: BaseMap, rank: int
 ) -> Json:
-    row, box = (
-        outlook.table.row(rank - 1, named=True),
-        outlook.forecast.boxes.take(np.array([rank - 1])),
-    )
+    row = outlook.table.row(rank - 1, named=True)
+    box = outlook.forecast.boxes.take(np.array([rank - 1]))
     near = ((pl.col(axis) - at[0]).abs() < box.side for axis, at in (("x", box.x), ("y", box.y)))
     rows = _last_year(snapshot, _forecast_rows(snapshot, wanted, outlook).filter(*near))
     rows = rows.filter(pl.Series(box.locate(rows["x"].to_numpy(), rows["y"].to_numpy()) >= 0))

@@ -57,11 +57,8 @@ class Guard:
     """Checks every request before any of its body is read."""
 
     def __init__(self, app: ASGIApp, tokens: Tokens, hosts: Sequence[str]) -> None:
-        self._app, self._tokens, self._hosts = (
-            app,
-            tokens,
-            {host.lower() for host in (*LOOPBACK, *hosts)},
-        )
+        self._app, self._tokens = app, tokens
+        self._hosts = {host.lower() for host in (*LOOPBACK, *hosts)}
         self._allowance: dict[str | None, tuple[float, float]] = {}
         tiles = urlsplit(tile_url())
         self._headers = {

@@ -53,10 +53,8 @@ def serve(options: ServeOptions) -> None:
             "The workspace": (dashboard.refresh, POLL_SECONDS)
         }
         if options.watch is not None:
-            chores["The watched folder"] = (
-                FolderWatcher(options.watch, folder, dashboard.notify),
-                WATCH_SECONDS,
-            )
+            watcher = FolderWatcher(options.watch, folder, dashboard.notify)
+            chores["The watched folder"] = watcher, WATCH_SECONDS
         if minutes := options.sync_minutes:
             chores["The portal feed"] = lambda: sync_feeds(workspace=folder), minutes * 60
         if coming is not None:
@@ -92,14 +90,9 @@ def _welcome(host: str, port: int, tokens: Tokens) -> str:
         ("CRIMESCAPE_TOKEN", tokens.write, "view and import"),
         ("CRIMESCAPE_READ_TOKEN", tokens.read, "view only"),
     ):
-        lines.append(
-            f"Sign in to {may}: "
-            + (
-                f"use the token in {variable}"
-                if os.environ.get(variable)
-                else f"{address}#token={token}"
-            )
-        )
+        is_given = os.environ.get(variable)
+        how = f"use the token in {variable}" if is_given else f"{address}#token={token}"
+        lines.append(f"Sign in to {may}: {how}")
     if host not in LOOPBACK:
         lines.append(
             "Other machines can reach it, without encryption. Put it behind an HTTPS proxy."

@@ -1,14 +1,15 @@
 """Commands that count incidents, and find patterns and effects."""
 
-from typing import Any
+from dataclasses import field
+from typing import Annotated, Any
 
 from typer import Typer
 
 import crimescape
 from crimescape.cli.building import add_command, flags_of
 from crimescape.cli.printing import say, say_table, show
-from crimescape.compstat.options import CountOptions, ExportOptions
-from crimescape.errors import InputError
+from crimescape.compstat.options import EXPORT_FILE, CountOptions, ExportOptions
+from crimescape.options import PathLike
 from crimescape.patterns.options import EffectOptions, PatternOptions
 
 app = Typer()
@@ -27,9 +28,12 @@ add_command(app, "patterns", PatternOptions, "find_patterns")
 add_command(app, "effect", EffectOptions, "measure_effect")
 
 
+class ExportToFile(ExportOptions):
+    out: Annotated[PathLike, EXPORT_FILE] = field()
+
+
 @app.command()
-@flags_of(ExportOptions)
+@flags_of(ExportToFile)
 def export(**options: Any) -> None:
-    if "out" not in options:
-        raise InputError("Name the file to write with --out.")
+    """Write the incidents to a file."""
     say(f"Wrote {len(crimescape.export_incidents(**options)):,} rows to {options['out']}.")

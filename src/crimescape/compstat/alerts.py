@@ -29,11 +29,8 @@ def dispersion_posterior(
         running = np.pad(values.cumsum(axis=1), ((0, 0), (1, 0)))
         return np.asarray(running[:, starts + width] - running[:, starts])
 
-    actual, length, evidence = (
-        summed(counts * (exposure > 0)),
-        summed(exposure),
-        levels.evidence[:, starts],
-    )
+    actual, length = summed(counts * (exposure > 0)), summed(exposure)
+    evidence = levels.evidence[:, starts]
     usable = (length > 0) & (evidence > 0)
     if not usable.any():
         return None

@@ -55,9 +55,8 @@ def export_incidents(options: ExportOptions) -> pl.DataFrame:
     table = table.select(*COLUMNS, *extra).rename(short)
     if out and out.suffix.lower() in GIS_DRIVERS:
         lon, lat = table["lon"].to_numpy(), table["lat"].to_numpy()
-        write_layer(
-            Layer(table, np.where(np.isnan(lon), None, shapely.points(lon, lat)), LON_LAT), out
-        )
+        points = np.where(np.isnan(lon), None, shapely.points(lon, lat))
+        write_layer(Layer(table, points, LON_LAT), out)
     elif out:
         write_table(table, out)
     return table

@@ -6,6 +6,8 @@ from typing import Annotated
 from crimescape.options import Option, PathLike
 from crimescape.selection.options import End, InShift, OfOffences, Start, Within, Zones
 
+EXPORT_FILE = Option("Ends in .csv, .xlsx, .parquet, .geojson or .gpkg.", metavar="FILE")
+
 
 class Filtering(InShift, OfOffences):
     start: Start = None
@@ -29,9 +31,6 @@ class CountOptions(Filtering):
 class ExportOptions(Filtering):
     """Write the incidents to a file."""
 
-    out: Annotated[
-        PathLike | None,
-        Option("The file. It ends in .csv, .xlsx, .parquet, .geojson or .gpkg.", metavar="FILE"),
-    ] = None
+    out: Annotated[PathLike | None, EXPORT_FILE] = None
     zones: Zones = None
     all_columns: Annotated[bool, Option("Include every stored column.")] = False

@@ -53,7 +53,7 @@ class Series:
         rows = self.rows[low:high]
         rows = rows if known_by is None else rows.filter(pl.col("known") <= known_by)
         place, kind, day, count = (
-            rows[name].to_numpy() for name in ("place", "kind", "day", "count")
+            each.to_numpy() for each in rows["place", "kind", "day", "count"]
         )
         shape = len(self.areas), self.members.shape[1], len(edges) - 1
         cell = np.ravel_multi_index((place, kind, np.searchsorted(edges, day, "right") - 1), shape)

@@ -80,14 +80,8 @@ def measure_effect(options: EffectOptions) -> Result:
                 "--control overlaps the treated area or its buffer. Choose another, or a smaller "
                 "--buffer."
             )
-        shapes = np.array(
-            [
-                core,
-                ring(core, buffer),
-                controls,
-                ring(controls, buffer).difference(core.buffer(buffer)),
-            ]
-        )
+        around_controls = ring(controls, buffer).difference(core.buffer(buffer))
+        shapes = np.array([core, ring(core, buffer), controls, around_controls])
         counts = np.array([events.within(shape) for shape in shapes])
     # Chosen controls are scaled to the treated level, so that a citywide swing cancels.
     past = counts[:, :-1].sum(axis=1)
@@ -135,11 +129,9 @@ def _periods(coverage: Coverage, options: EffectOptions) -> list[Period]:
         )
     coverage.require_edge(first, "--from")
     coverage.require_edge(last, "--to")
-    earlier = (
-        (Span.parse(before, "--before").after(first, -1), first)
-        if before
-        else period_before(first, last)
-    )
+    earlier = period_before(first, last)
+    if before:
+        earlier = Span.parse(before, "--before").after(first, -1), first
     periods = [earlier, (first, last)]
     if not dates.spans(earlier[0], last) or dates.unit_of(earlier[0])[0] != earlier[0]:
         whole = coverage.dates
@@ -284,19 +276,7 @@ def _estimates(
             found = displacement_difference(
                 pairs[areas], weights[areas], (lengths[columns].sum() / lengths[-1], 1)
             )
-            rows.append(
-                (
-                    baseline,
-                    part,
-                    found.change,
-                    found.se,
-                    found.z,
-                    *found.interval(),
-                    *found.interval(dispersion),
-                )
-            )
-    return pl.DataFrame(
-        rows,
-        ["baseline", "part", "change", "se", "z", "low", "high", "wide_low", "wide_high"],
-        orient="row",
-    ), spell
+            intervals = *found.interval(), *found.interval(dispersion)
+            rows.append((baseline, part, found.change, found.se, found.z, *intervals))
+    names = ["baseline", "part", "change", "se", "z", "low", "high", "wide_low", "wide_high"]
+    return pl.DataFrame(rows, names, orient="row"), spell

@@ -70,7 +70,7 @@ def find_patterns(options: PatternOptions) -> Result:
                 permutations=options.permutations,
                 seed=seed,
             )
-        findings.append(said.near_repeats(tables.get("knox")))
+        findings.append(said.near_repeats(tables.get("knox"), selection.coverage.resolution))
         places = {f"{cell:g} m cells": (table["count"].to_numpy(), cells.inside)}
         if streets := _segments(selection.view.streets, area):
             counts = segments.count_on(streets, *rows["x", "y", "target"].to_numpy().T)

@@ -100,18 +100,10 @@ class Selection:
         layer = view.counting_zones(zones) if counting else read_zones(view.store, zones, view.crs)
         by_position = not counting or bool(current and layer and layer.by_position)
         day, warnings = date_of_analysis(view, as_of, positions=by_position)
-        return cls(
-            view,
-            wanted,
-            day,
-            view.coverage.before(day).on_a_map if by_position else view.coverage.before(day),
-            layer,
-            warnings,
-            weight and view.column(weight, "--weight"),
-            also,
-            counting,
-            current,
-        )
+        coverage = view.coverage.before(day)
+        coverage = coverage.on_a_map if by_position else coverage
+        weight = weight and view.column(weight, "--weight")
+        return cls(view, wanted, day, coverage, layer, warnings, weight, also, counting, current)
 
     @classmethod
     def asked_for(cls, options: Selecting, **purpose: Any) -> "Selection":
@@ -210,11 +202,7 @@ class Selection:
         rows = (self.view.entries if self.counting else self.view.incidents)(self.as_of)
         rows = self.coverage.with_true_positions(rows) if self.counting else rows
         rows = rows.filter(~pl.col("category").is_in(self.left_out).fill_null(False))
-        columns = [
-            pl.col("time", "end_time", "x", "y", "count"),
-            TIMED,
-            pl.col(_LABELS).cast(pl.Categorical),
-        ]
+        columns = "time", "end_time", "x", "y", "count", TIMED, pl.col(_LABELS).cast(pl.Categorical)
         weight = [pl.col(self.weight).cast(pl.String).alias("weight")] if self.weight else []
         found = rows.select(*columns, *weight, target=pl.col("count") * wanted).collect(
             engine="streaming"

@@ -53,10 +53,8 @@ class Binning:
         rows = without_masked_times(rows, self.masked)
         cell = pl.lit(None, pl.Int32)
         if grid := self.grid:
-            column, row = (
-                (pl.col("x") - grid.west) // grid.cell,
-                (pl.col("y") - grid.south) // grid.cell,
-            )
+            column = (pl.col("x") - grid.west) // grid.cell
+            row = (pl.col("y") - grid.south) // grid.cell
             inside = column.is_between(0, grid.shape[0] - 1) & row.is_between(0, grid.shape[1] - 1)
             cell = pl.when(inside).then(column * grid.shape[1] + row).cast(pl.Int32)
         return rows.with_columns(
@@ -78,13 +76,16 @@ class Snapshot:
     layers: tuple[object, ...]
     binning: Binning
     corrections: object
+    why_empty: list[str]
     parts: dict[str, pl.DataFrame] = field(repr=False)
     _distinct: dict[str, pl.Series] = field(default_factory=dict, repr=False)
 
     @classmethod
     def load(cls, view: View, previous: "Snapshot | None" = None) -> "Snapshot":
-        coverage = _coverage_of(view)
-        corrections = coverage and coverage.corrections
+        try:
+            corrections, names, why_empty = view.coverage.corrections, view.store.files(), []
+        except TooLittleDataError as error:
+            corrections, names, why_empty = None, [], [error.with_flags] * bool(view.store.files())
         known = (
             previous.parts
             if previous
@@ -93,7 +94,6 @@ class Snapshot:
             and previous.view.store.schema == view.store.schema
             else {}
         )
-        names = view.store.files() if coverage else []
         fresh = {name: _read(view, name) for name in names if name not in known}
         size = sum(len(fresh[name] if name in fresh else known[name]) for name in names)
         # An outline drawn from few incidents is drawn again once there are many more, or fewer.
@@ -105,15 +105,12 @@ class Snapshot:
         ):
             binning = previous.binning
         else:
-            fresh, known = (
-                {name: fresh[name] if name in fresh else _read(view, name) for name in names},
-                {},
-            )
+            fresh = {name: fresh[name] if name in fresh else _read(view, name) for name in names}
             binning = Binning.of(view, pl.concat(fresh.values()) if fresh else _read(view, None))
         parts = {
             name: binning.derive(fresh[name]) if name in fresh else known[name] for name in names
         }
-        return cls(view, layer_stamps(view), binning, corrections, parts)
+        return cls(view, layer_stamps(view), binning, corrections, why_empty, parts)
 
     @property
     def levels(self) -> dict[str, Zones | None]:
@@ -125,12 +122,14 @@ class Snapshot:
 
     @cached_property
     def rows(self) -> pl.DataFrame:
-        frames = list(self.parts.values())
-        return (
-            pl.concat(frames, rechunk=False)
-            if frames
-            else self.binning.derive(_read(self.view, None))
-        )
+        frames = list(self.parts.values()) or [self.binning.derive(_read(self.view, None))]
+        return pl.concat(frames, rechunk=False)
+
+    @property
+    def setup_key(self) -> str:
+        """It changes when a page must fetch the base map and the filters' choices again."""
+        sizes = self.binning.rows_seen, len(self.view.categories), self.rows.width
+        return str(hash((*sizes, self.layers, str(self.corrections))))
 
     @property
     def is_empty(self) -> bool:
@@ -149,8 +148,8 @@ class Snapshot:
     def labels(self, column: str) -> pl.Series:
         """The `distinct` values, and any zone that has no incident yet."""
         zones = self.levels.get(column)
-        return pl.concat(
-            [pl.Series(zones.labels if zones else [], dtype=pl.String), self.distinct(column)]
+        return pl.Series(zones.labels if zones else [], dtype=pl.String).append(
+            self.distinct(column)
         )
 
     def matching(self, wanted: Filter, *, at_any_date: bool = False) -> pl.LazyFrame:
@@ -165,13 +164,6 @@ class Snapshot:
         return self.rows.lazy().filter(True, *dates, *wanted.shift_tests(self.view), *tests)
 
 
-def _coverage_of(view: View) -> Coverage | None:
-    try:
-        return view.coverage
-    except TooLittleDataError:
-        return None
-
-
 def _read(view: View, name: str | None) -> pl.DataFrame:
     text = pl.col(pl.String).exclude("id").cast(pl.Categorical)
     rows = view.store.scan([name] if name else [])
@@ -179,10 +171,9 @@ def _read(view: View, name: str | None) -> pl.DataFrame:
         rows = rows.filter(pl.col("count") != 0)
     rows = rows.drop("end_time", "reported", "first_seen", "case", "serial", strict=False)
     if name:
-        stored = (
-            rows if view.coverage.resolution.has_weeks else rows.with_columns(stored_time="time")
-        )
-        rows = view.coverage.with_true_positions(view.coverage.with_true_times(stored))
+        if not view.coverage.resolution.has_weeks:
+            rows = rows.with_columns(stored_time="time")
+        rows = view.coverage.with_true_positions(view.coverage.with_true_times(rows))
     return rows.with_columns(TIMED).with_columns(text).collect().rechunk()
 
 

@@ -17,6 +17,7 @@ from crimescape.workspace.coverage import AreaGap, Dates, Period, day_date, day_
 from crimescape.workspace.spans import Span, period_before
 
 RECENT = 200
+MOST_DAYS_BY_DAY, MOST_DAYS_BY_WEEK = 120, 1100  # more bars would be too thin to read
 HEAT_BANDWIDTH = 200.0  # metres, or wider where the map's cells are
 
 
@@ -182,17 +183,11 @@ def trend(
     latest = (
         days.filter(pl.col("day") < complete + 31)["day"].to_numpy().max(initial=complete - 1) + 1
     )
-    first, last = (
-        max(day_number(start), whole.first),
-        int(min(day_number(end), latest) if end else latest),
-    )
-    every = (
-        "1mo"
-        if not whole.resolution.has_weeks or last - first > 1100
-        else "1w"
-        if not whole.resolution.has_days or last - first > 120
-        else "1d"
-    )
+    first = max(day_number(start), whole.first)
+    last = int(min(day_number(end), latest) if end else latest)
+    every = "1d" if whole.resolution.has_days and last - first <= MOST_DAYS_BY_DAY else "1w"
+    if not whole.resolution.has_weeks or last - first > MOST_DAYS_BY_WEEK:
+        every = "1mo"
     calendar = np.arange(first, max(last, first), dtype=np.int32)
     table = pl.DataFrame({"day": calendar, "covered": dates.on(calendar)}).join(
         days, on="day", how="left"

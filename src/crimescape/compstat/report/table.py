@@ -12,13 +12,7 @@ from crimescape.reporting.page import Table
 from crimescape.workspace.view import ALL
 
 WINDOWS = {"7d": "7 days", "28d": "28 days", "1m": "Month", "3m": "3 months", YTD: "Year to date"}
-_SPANS = {
-    "7d": "7 days",
-    "28d": "28 days",
-    "1m": "the month",
-    "3m": "3 months",
-    YTD: "the year to date",
-}
+_SPANS = WINDOWS | {"1m": "the month", YTD: "the year to date"}
 _ARROWS = {"up": "▲ ", "down": "▼ ", None: ""}
 HIDDEN = "*"
 HIDDEN_KEY = (
@@ -94,11 +88,8 @@ def wide_table(rows: pl.DataFrame, key: str, most: int) -> Table:
         pl.col(key) == ALL, pl.col("flag") > 0, "count", descending=True, maintain_order=True
     ).head(most + 1)
     ordered = sizes.join(kept, key, "semi", maintain_order="left")
-    ordered = (
-        ordered.sort("count", descending=True, maintain_order=True)
-        if key == "category"
-        else ordered
-    )
+    if key == "category":
+        ordered = ordered.sort("count", descending=True, maintain_order=True)
     cells = {(row[key], row["window"]): row for row in rows.iter_rows(named=True)}
     headings = [key.title()]
     for window in windows:
@@ -120,16 +111,8 @@ def _cells(row: dict[str, Any]) -> list[str]:
     shown = HIDDEN if count is None else f"{_ARROWS[row['flag']]}{count:,}"
     if count == 0 and row["status"] == "incomplete":
         shown = "no records"
+    on_last_year = phrases.change(count, last_year)
     if row["window"] == YTD:
-        return [
-            shown,
-            "" if last_year is None else f"{last_year:,}",
-            phrases.change(count, last_year),
-        ]
+        return [shown, "" if last_year is None else f"{last_year:,}", on_last_year]
     expected = "" if row["expected"] is None else phrases.about(row["expected"])
-    return [
-        shown,
-        expected,
-        phrases.change(count, _before(row, "previous")),
-        phrases.change(count, last_year),
-    ]
+    return [shown, expected, phrases.change(count, _before(row, "previous")), on_last_year]

@@ -17,6 +17,10 @@ SUSPECT = 0.1  # a spell before the operation that is less likely than this is a
 _COLOURS = dict(
     zip(ROLES, (ACCENT + "b0", ACCENT + "30", PALETTE[1] + "c0", PALETTE[1] + "40"), strict=True)
 )
+_UNLIKE = (
+    "The control's count differs from the treated area's by over a factor of two, so a "
+    "citywide swing could pass for an effect. Leave out --control to have one matched."
+)
 _BASELINES = {"before": "The period before", "earlier": "The periods before that"}
 
 
@@ -38,8 +42,7 @@ def _regression(spell: float | None, before: dict[str, Any]) -> str:
     if spell is None:
         return (
             "The records do not go back far enough to check for regression to the mean. If the "
-            "area "
-            "was picked after a bad spell, it would have improved anyway."
+            "area was picked after a bad spell, it would have improved anyway."
         )
     if spell >= SUSPECT:
         return (
@@ -97,24 +100,16 @@ def effect_page(
     net, *parts = trusted.rows(named=True)
     lead = [_verdict(net), _regression(spell, effects.row(0, named=True))]
     if parts:
-        moved = (
-            "moved next door"
-            if parts[1]["wide_low"] > 0
-            else "fell next door too"
-            if parts[1]["wide_high"] < 0
-            else "did not clearly change next door"
-        )
+        moved = "did not clearly change next door"
+        if parts[1]["wide_low"] > 0:
+            moved = "moved next door"
+        elif parts[1]["wide_high"] < 0:
+            moved = "fell next door too"
         lead[0] += (
             f" That is {parts[0]['change']:+,.0f} in the area and {parts[1]['change']:+,.0f} in "
             f"its buffer, so crime {moved}."
         )
     level = dict(areas.columns["role", "before"].rows())
-    warnings = [
-        (
-            "The control's count differs from the treated area's by over a factor of two, so a "
-            "citywide swing could pass for an effect. Leave out --control to have one matched."
-        )
-    ]
     is_unlike = not chosen and not 0.5 <= (level["treated"] + 1) / (level["control"] + 1) <= 2
     counts: Columns = {
         "role": ("Area", ""),
@@ -142,36 +137,22 @@ def effect_page(
         base.filled(shape, _COLOURS[role], role.capitalize(), simplify=False)
         for role, shape in zip(areas.columns["role"], areas.shapes, strict=True)
     ]
+    matching = (
+        "Controls were matched on their counts in each period before the start, and scaled to "
+        "the treated level. "
+    )
     method = (
         "The weighted displacement difference compares the change in the treated area and its "
-        "buffer with that in the controls and theirs. "
-        f"Before is {phrases.period(*periods[-2])}. "
-        + (
-            "Controls were matched on their counts in each period before the start, and scaled to "
-            "the treated level. "
-        )
-        * chosen
-        + (
-            "Anything else that changed in these areas at the same time, such as how much gets "
-            "recorded, counts as the effect too."
-        )
+        f"buffer with that in the controls and theirs. Before is {phrases.period(*periods[-2])}. "
+        f"{matching * chosen}Anything else that changed in these areas at the same time, such as "
+        "how much gets recorded, counts as the effect too."
     )
+    drawn = base.figure(fills[::-1], [], "Map of the treated and control areas", height=520)
+    over_time = _chart(series, periods[-1][0])
     sections = [
-        Section(
-            "Before and after", [_chart(series, periods[-1][0]), Table.of(areas.columns, counts)]
-        ),
+        Section("Before and after", [over_time, Table.of(areas.columns, counts)]),
         Section("The estimate", [Table.of(shown, columns), Text(method, quiet=True)]),
-        Section(
-            "The areas",
-            [base.figure(fills[::-1], [], "Map of the treated and control areas", height=520)],
-        ),
+        Section("The areas", [drawn]),
     ]
-    return Page(
-        "Effect of an operation",
-        title,
-        phrases.period(*periods[-1]),
-        lead,
-        sections,
-        (),
-        warnings * is_unlike,
-    )
+    period, warnings = phrases.period(*periods[-1]), [_UNLIKE] * is_unlike
+    return Page("Effect of an operation", title, period, lead, sections, (), warnings)

@@ -19,15 +19,11 @@ Finding = tuple[str | None, Section]
 FEWEST_STEPS = 4
 TOP_SEGMENTS = 25
 CLEAR_RATIO = 1.2  # a smaller excess is of no use on patrol, however certain
-_COURSE_COLOURS = (
-    PALETTE[5],
-    PALETTE[1],
-    PALETTE[7],
-    PALETTE[0],
-    PALETTE[4],
-    PALETTE[3],
-    PALETTE[6],
-)
+_COURSE_COLOURS = [PALETTE[number] for number in (5, 1, 7, 0, 4, 3, 6)]
+
+
+def _nothing(title: str, why: str, *more: Block) -> Finding:
+    return None, Section(title, [Text(why), *more])
 
 
 def clusters(base: BaseMap, cells: Cells, table: pl.DataFrame) -> Finding:
@@ -62,21 +58,14 @@ def courses(
 ) -> Finding:
     title = "Emerging hot spots"
     if len(steps) < FEWEST_STEPS:
-        return None, Section(
-            title, [Text("The records are too short to follow hot spots over time.")]
-        )
+        return _nothing(title, "The records are too short to follow hot spots over time.")
+    last = phrases.period(*steps[-1])
     method = Text(
-        (
-            f"The same test in each of {len(steps)} steps, the last being "
-            f"{phrases.period(*steps[-1])}."
-        ),
-        quiet=True,
+        f"The same test in each of {len(steps)} steps, the last being {last}.", quiet=True
     )
-    found = {name: table["course"].eq_missing(name).to_numpy() for name in COURSES}
     if not table["course"].count():
-        return None, Section(
-            title, [Text("No cell is hot in the last step, or in most steps."), method]
-        )
+        return _nothing(title, "No cell is hot in the last step, or in most steps.", method)
+    found = {name: table["course"].eq_missing(name).to_numpy() for name in COURSES}
     traces = [
         base.cells(cells.shapes[rows], colour + "d0", name.title())
         for (name, rows), colour in zip(found.items(), _COURSE_COLOURS, strict=True)
@@ -86,9 +75,8 @@ def courses(
     sizes = [f"{rows.sum():,} {name}" for name, rows in found.items() if rows.any()]
     figure = base.figure(traces[::-1], [], "Map of each hot cell's course")
     legend = Table(["Course", "Meaning", "Cells"], lines, [False, False, True])
-    return f"Over time, the hot cells are {phrases.joined(sizes)}.", Section(
-        title, [figure, legend, method]
-    )
+    said = f"Over time, the hot cells are {phrases.joined(sizes)}."
+    return said, Section(title, [figure, legend, method])
 
 
 def _band_names(limits: Sequence[float], unit: str, zero: str) -> dict[float, str]:
@@ -99,12 +87,10 @@ def _band_names(limits: Sequence[float], unit: str, zero: str) -> dict[float, st
     }
 
 
-def near_repeats(knox: pl.DataFrame | None) -> Finding:
+def near_repeats(knox: pl.DataFrame | None, unit: str) -> Finding:
     title = "Near repeats"
     if knox is None:
-        return None, Section(
-            title, [Text("The records have months only, which cannot show near repeats.")]
-        )
+        return _nothing(title, f"The records have {unit}s only, which cannot show near repeats.")
     near = _band_names(knox["metres"].unique().sort().to_list(), "m", "Same place")
     soon = _band_names(knox["days"].unique().sort().to_list(), "days", "Same day")
     # Bonferroni, unless too few permutations could ever reach it.
@@ -114,12 +100,7 @@ def near_repeats(knox: pl.DataFrame | None) -> Finding:
         "" if ratio is None else f"{'▲ ' * bool(clear)}{ratio:.2f}"
         for ratio, clear in knox["ratio", "clear"].rows()
     ]
-    lines = [
-        [name, *row]
-        for name, row in zip(
-            near.values(), np.reshape(cells, (len(near), -1)).tolist(), strict=True
-        )
-    ]
+    lines = np.column_stack([list(near.values()), np.reshape(cells, (len(near), -1))]).tolist()
     # Rows on one day at one place are often one event, recorded once for each victim.
     later = knox.filter("clear", pl.col("days") > 0).sort("ratio", descending=True)
     said = "No clear near-repeat pattern shows after the day itself."

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
-from scipy.spatial import cKDTree
 
 from crimescape.arrays import Floats
 
@@ -46,6 +45,8 @@ class Positions:
 
     @cached_property
     def _tree(self) -> Any:
+        from scipy.spatial import cKDTree
+
         return cKDTree(self._points[_POINT].to_numpy(), balanced_tree=False)
 
     @cached_property
