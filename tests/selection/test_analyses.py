@@ -96,7 +96,7 @@ def test_forecasts_stop_where_positions_do(town, load):
     found = crimescape.forecast_hotspots(workspace=folder, **options)
     cut = crimescape.forecast_hotspots(workspace=load(rows.filter(DATE < JULY)), **options)
     assert found.tables["boxes"].equals(cut.tables["boxes"])
-    with pytest.raises(TooLittleDataError, match="--as-of 2024-07-01"):
+    with pytest.raises(TooLittleDataError, match="as_of='2024-07-01'"):
         crimescape.backtest_hotspots(workspace=folder, as_of="2024-12-02", **options)
     circle = {"within": "-3.2,55.95,900", "start": "2024-07-01", "end": "2024-08-01"}
     assert crimescape.count_incidents(workspace=folder, **circle).tables["counts"].row(0)[1:] == (

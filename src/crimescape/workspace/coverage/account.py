@@ -86,10 +86,6 @@ class Coverage:
         return self.dates.resolution
 
     @property
-    def monthly(self) -> bool:
-        return not self.resolution.has_weeks
-
-    @property
     def extent(self) -> Period:
         """From the first stored row to just after the last, strays and unfinished days included."""
         days = self.daily["day"]
