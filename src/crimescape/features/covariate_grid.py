@@ -83,11 +83,9 @@ class CovariateGrid:
 
     def _views(self, shares: pl.DataFrame) -> Floats:
         """How the view differs from the usual one. Where the images are says nothing by itself."""
-        x, y, roots = (
-            shares["x"].to_numpy(),
-            shares["y"].to_numpy(),
-            np.sqrt(shares.drop("x", "y").fill_null(0).to_numpy()),
-        )
+        x = shares["x"].to_numpy()
+        y = shares["y"].to_numpy()
+        roots = np.sqrt(shares.drop("x", "y").fill_null(0).to_numpy())
         weights = np.column_stack([np.ones(len(x)), 5 * (roots - roots.mean(axis=0))])
         sums = (self.around(x, y, weights, (reach,)) for reach in REACHES[:2])
         return np.hstack([each[:, 1:] / (each[:, :1] + 1) for each in sums])

@@ -1,7 +1,7 @@
 """Located incidents in time order, arranged so that any past can be cut off cheaply."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -158,19 +158,8 @@ class History:
         return (self._take(slice(start, start + rows)) for start in range(0, len(self), rows))
 
     def _take(self, rows: slice | Ints) -> "History":
-        return replace(
-            self,
-            time=self.time[rows],
-            day=self.day[rows],
-            x=self.x[rows],
-            y=self.y[rows],
-            weight=self.weight[rows],
-            offence=self.offence[rows],
-            target=self.target[rows],
-            shift_day=self.shift_day[rows],
-            hour=self.hour[rows],
-            in_shift=self.in_shift[rows],
-            near_shift=self.near_shift[rows],
-            kinds={name: labels.take(rows) for name, labels in self.kinds.items()},
-            site=self.site[rows],
+        kinds = {name: labels.take(rows) for name, labels in self.kinds.items()}
+        by_row = (
+            each.name for each in fields(self) if not each.name.startswith(("site_", "kinds"))
         )
+        return replace(self, kinds=kinds, **{name: getattr(self, name)[rows] for name in by_row})

@@ -134,10 +134,8 @@ class Signals:
             np.multiply(since.own, np.reshape(kept, (-1, 1)), own[:, old])
             np.multiply(since.others, np.float32(0.5 ** (elapsed / LONG)), others[:, old])
             known[old], visits[: len(since.visits)] = since.places, since.visits
-        new, before = (
-            history.between(None if since is None else since.origin, origin),
-            np.sqrt(visits),
-        )
+        new = history.between(None if since is None else since.origin, origin)
+        before = np.sqrt(visits)
         targets = new.offences()
         for row, days in zip(own, OWN_HALF_LIVES, strict=True):
             np.add.at(

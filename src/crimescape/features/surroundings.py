@@ -77,10 +77,8 @@ def nearby(
         part = slice(start, start + _CELLS_AT_ONCE)
         places = cKDTree(np.column_stack([x[part], y[part]]))
         pairs = places.sparse_distance_matrix(tree, 3.5 * max(reaches), output_type="ndarray")
-        index, mass = (
-            pairs["i"] * kinds + points[2][pairs["j"]],
-            1 if weight is None else weight[pairs["j"]],
-        )
+        index = pairs["i"] * kinds + points[2][pairs["j"]]
+        mass = 1 if weight is None else weight[pairs["j"]]
         for total, reach in zip(totals, reaches, strict=True):
             kernel = mass * np.exp(-0.5 * (pairs["v"] / reach) ** 2)
             total[part] = np.bincount(index, kernel, places.n * kinds).reshape(-1, kinds)

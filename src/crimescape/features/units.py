@@ -20,7 +20,7 @@ RAW, ENGINEERED, KDE, STKDE, HISTORY = "raw", "engineered", "kde", "stkde", "his
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class CellSnapshot:
     """What is known of every cell before one day. Arrays have a row for each cell."""
 
     origin: int
@@ -84,7 +84,7 @@ class Units:
 
     def snapshots(
         self, history: History, cells: SiteGroups, origins: Sequence[int]
-    ) -> Iterator[Snapshot]:
+    ) -> Iterator[CellSnapshot]:
         count, targets = len(cells.x), history.targets()
         first_site = np.unique(cells.of_site, return_index=True)[1]
         zone = history.site_zone.codes[first_site]
@@ -119,7 +119,7 @@ class Units:
             ).T
             types = signals[self._type_rows].T
             known = np.flatnonzero(in_bands.sum(axis=(0, 2)))
-            yield Snapshot(
+            yield CellSnapshot(
                 origin,
                 known,
                 table,
@@ -128,7 +128,7 @@ class Units:
                 (signals[0] + densities[0] / max(densities[0].sum(), 1e-9)) / 2,
             )
 
-    def describe(self, snapshot: Snapshot, cell: Ints, day: Ints, band: Ints) -> Floats:
+    def describe(self, snapshot: CellSnapshot, cell: Ints, day: Ints, band: Ints) -> Floats:
         """A row of features for each unit. `day` is a day number."""
         angle = 2 * np.pi * (band[:, None] + 0.5) / self.bands
         sine, cosine, types = np.sin(angle), np.cos(angle), snapshot.place_types[cell]

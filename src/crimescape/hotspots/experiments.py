@@ -152,10 +152,8 @@ def compare_methods(past: Past, task: Task, top_share: float) -> pl.DataFrame:
                 if isinstance(method, str)
                 else _train(method, units, training, task.seed)
             )
-            scores, threshold = (
-                score(testing),
-                best_f1_threshold(tuning.label, score(tuning), tuning.weight),
-            )
+            scores = score(testing)
+            threshold = best_f1_threshold(tuning.label, score(tuning), tuning.weight)
         name, table = (method, "both") if isinstance(method, str) else (method.name, method.table)
         measures = classification_scores(
             testing.label, scores, testing.weight, threshold=threshold, top_share=top_share

@@ -12,21 +12,12 @@ from crimescape.geo.contours import Contour, contours
 from crimescape.geo.density import kernel_density
 from crimescape.hotspots.backtest import scored_backtest
 from crimescape.hotspots.baselines import YEAR, latest
-from crimescape.hotspots.describe import (
-    box_profiles,
-    busiest_hours,
-    describe_boxes,
-    with_positions,
-)
+from crimescape.hotspots.describe import box_profiles, busiest_hours, describe_boxes, with_positions
 from crimescape.hotspots.forecaster import FEWEST_INCIDENTS, Forecast, fit_forecaster
 from crimescape.hotspots.job import HotspotJob
 from crimescape.hotspots.options import ForecastOptions
 from crimescape.hotspots.report.backtest import backtest_section, gain_tile, verdict
-from crimescape.hotspots.report.forecast import (
-    boxes_section,
-    forecast_page,
-    map_section,
-)
+from crimescape.hotspots.report.forecast import boxes_section, forecast_page, map_section
 from crimescape.hotspots.task import Past, Task
 from crimescape.hotspots.transfer import forecast_without_records, with_transfer_prior
 from crimescape.learning.pool import repeatable

@@ -41,10 +41,8 @@ def expected_total(past: Past, days: int, shift: Shift) -> float:
     )
     usual = totals.sum() / max(seen[list(shift.weekdays)].sum(), 1)
     profile = (totals + 5) / (seen * usual + 5) * np.isin(np.arange(7), shift.weekdays)
-    coming, exposure = (
-        profile[weekday[len(counts) :]].sum(),
-        profile[weekday[: len(counts)]] * covered,
-    )
+    coming = profile[weekday[len(counts) :]].sum()
+    exposure = profile[weekday[: len(counts)]] * covered
     # A rare offence needs a longer memory to give a steady mean.
     half_life = max(HALF_LIFE, EVENTS / max(counts[covered].mean(), 1e-3))
 

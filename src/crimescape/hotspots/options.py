@@ -139,8 +139,7 @@ class ScoreOptions(Seeded, Reporting, InShift, OfOffences):
     """Score places that were chosen elsewhere against plain counting on as much land."""
 
     places: Annotated[
-        Data,
-        Option("Polygons. Columns `start` and `end` give each its period.", metavar="FILE"),
+        Data, Option("Polygons. Columns `start` and `end` give each its period.", metavar="FILE")
     ]
     start: Annotated[
         Day | None, Option("For places with no dates: the first day to score.", ("--from",), "DATE")

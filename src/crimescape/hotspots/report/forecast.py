@@ -84,10 +84,7 @@ def map_section(
         base.figure(
             under, over, "Map of the forecast boxes over last year's density", places=polygons
         ),
-        Text(
-            "Numbers are ranks." + _SHADING * bool(heat),
-            quiet=True,
-        ),
+        Text("Numbers are ranks." + _SHADING * bool(heat), quiet=True),
     ]
     if crowd is not None:
         over = base.boxes(polygons, tips, np.arange(len(polygons)))

@@ -158,10 +158,8 @@ def _room_for_new_spots(past: Past) -> float:
 
 def fit_fused(past: Past, task: Task) -> Fused | Mixture:
     sites, grid = fit_sites(past, task), task.grid
-    is_short, room = (
-        len(past.history.targets()) <= SHORT_RECORD * task.budget,
-        _room_for_new_spots(past),
-    )
+    is_short = len(past.history.targets()) <= SHORT_RECORD * task.budget
+    room = _room_for_new_spots(past)
     if grid is None or not len(grid.spots) or not room or not (grid.sources or is_short):
         return sites
     transferred = task.transfer.coefficients if task.transfer else {}
@@ -214,10 +212,8 @@ def _held_out(
         points, outcome = model.sites.predict(earlier).points, targets.happened(start, end)
         layers = [coarse.count(points.x, points.y, points.weight / points.weight.sum())]
         layers += [coarse.count(grid.x, grid.y, each) for each in model.spread(points, earlier)]
-        values, count = (
-            np.reshape(layers, (width, -1)),
-            coarse.count(outcome.x, outcome.y, outcome.target).ravel(),
-        )
+        values = np.reshape(layers, (width, -1))
+        count = coarse.count(outcome.x, outcome.y, outcome.target).ravel()
         importance = importance_of(values[0] + values[1:].mean(axis=0), boxes)
         exposure += values @ importance * count.sum()
         hit = np.flatnonzero(count * importance)
