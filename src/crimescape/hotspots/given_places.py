@@ -59,7 +59,10 @@ def score_hotspots(options: ScoreOptions) -> Result:
     """
     with busy("Loading"):
         view = open_view(options)
-        layer = read_polygons(options.places, None, None)[1]
+        try:
+            layer = read_polygons(options.places, None, None)[1]
+        except InputError as error:
+            raise InputError(f"--places: {error.with_flags}") from None
         shapes = project_shapes(layer.shapes, LON_LAT, view.crs)
         places = _by_period(layer.columns, shapes, view, options)
         box = options.box or round(np.median(shapely.area(shapes)) ** 0.5, 1)
