@@ -17,24 +17,16 @@ def fit_log_linear(
     # Places with events are rare and extreme, so all of them stay in the sample.
     empty, busy = np.flatnonzero(counts == 0), np.flatnonzero(counts)
     parts = [rows[:: len(rows) // _MOST_PLACES + 1] for rows in (empty, busy)]
-    stands_for = np.concatenate(
-        [
-            np.full(len(part), len(rows) / max(len(part), 1))
-            for part, rows in zip(parts, (empty, busy), strict=True)
-        ]
-    )
-    sample, seen, total = (
-        features[np.concatenate(parts)].astype(float),
-        counts[busy] @ features[busy],
-        counts.sum(),
-    )
+    sampled = np.array([len(part) for part in parts])
+    stands_for = np.repeat(np.array([len(empty), len(busy)]) / sampled.clip(min=1), sampled)
+    sample = features[np.concatenate(parts)].astype(float)
+    seen, total = counts[busy] @ features[busy], counts.sum()
     coefficients = centre.copy()
     for _ in range(_ROUNDS):
         share = softmax(sample @ coefficients + np.log(stands_for))
         mean = share @ sample
-        curvature = total * ((sample.T * share) @ sample - np.outer(mean, mean)) + penalty * np.eye(
-            len(mean)
-        )
+        covariance = (sample.T * share) @ sample - np.outer(mean, mean)
+        curvature = total * covariance + penalty * np.eye(len(mean))
         step = np.linalg.solve(curvature, seen - total * mean - penalty * (coefficients - centre))
         size = np.ptp(sample @ step)
         coefficients += step / max(1, size / 4)

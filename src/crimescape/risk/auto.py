@@ -22,18 +22,12 @@ def fit_auto(features: Floats, targets: Floats, summary: Bools, seed: int) -> Sc
     are few. Neither extrapolates, which is what ruins a linear model in another town.
     """
     repeats = np.where(summary, SUMMARY_WEIGHT, 1)
-    subsample = (
-        {"bootstrap": True, "max_samples": MOST_ROWS_PER_TREE}
-        if len(features) > 2 * MOST_ROWS_PER_TREE
-        else {}
-    )
+    is_large = len(features) > 2 * MOST_ROWS_PER_TREE
+    subsample = {"bootstrap": True, "max_samples": MOST_ROWS_PER_TREE} if is_large else {}
     trees = ExtraTreesRegressor(
         TREES, min_samples_leaf=3, max_features=0.15, random_state=seed, **subsample
     )
-    trees.fit(
-        features.repeat(repeats, axis=1),
-        targets.squeeze(axis=1) if targets.shape[1] == 1 else targets,
-    )
+    trees.fit(features.repeat(repeats, axis=1), targets[:, 0] if targets.shape[1] == 1 else targets)
     # The added spread keeps a class that is nearly absent from counting as much as a common one.
     scale = np.sqrt(repeats) / (features.std(axis=0) + 0.3)
     gamma = 0.5 / max(float((features * scale).var(axis=0).sum()), 1e-9)

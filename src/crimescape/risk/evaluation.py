@@ -20,9 +20,5 @@ def evaluate(hot: dict[str, Bools], scores: dict[str, Floats], baseline: Floats)
             gain = delong(labels, score, baseline).interval
             measures = (auc(labels, score), auc(labels, baseline), *gain, found, min(cut_off, 1.0))
         rows.append((offence, int(labels.sum()), *measures))
-    schema = [
-        ("category", pl.String),
-        ("hot_cells", pl.Int64),
-        *((name, pl.Float64) for name in _MEASURES),
-    ]
+    schema = {"category": pl.String, "hot_cells": pl.Int64, **dict.fromkeys(_MEASURES, pl.Float64)}
     return pl.DataFrame(rows, schema, orient="row").fill_nan(None)

@@ -36,19 +36,15 @@ def _score(
     score, importance = task.fit(samples, explain)
     groups = list(described.groups().values())
     if importance is None and explain and all(name in town.counts for name in task.offences):
-        some = np.random.default_rng(task.seed).permutation(rows)[
-            : IMPORTANCE_ROWS * (1 if samples[0].town is town else 10)
-        ]
+        most = IMPORTANCE_ROWS * (1 if samples[0].town is town else 10)
+        some = np.random.default_rng(task.seed).permutation(rows)[:most]
         truth = np.column_stack([town.hot(name)[some] for name in task.offences]).astype(float)
         importance = permutation_importance(
             score, described.values[some], truth, groups=groups, seed=task.seed
         )
     after = score(changed.values[rows]) if changed else None
-    return (
-        score(described.values[rows]),
-        after,
-        np.zeros(len(groups)) if importance is None else importance,
-    )
+    importance = np.zeros(len(groups)) if importance is None else importance
+    return score(described.values[rows]), after, importance
 
 
 def cross_validate(
@@ -60,17 +56,12 @@ def cross_validate(
     explain: bool = True,
 ) -> Scored:
     described, changed = task.describe(town), task.describe(what_if) if what_if else None
-    parts = in_parallel(
-        lambda fold: _score(
-            task,
-            [CellSample(town, described, fold.train)],
-            CellSample(town, described, fold.test),
-            changed,
-            explain,
-        ),
-        folds,
-        "Scoring folds",
-    )
+
+    def score(fold: Fold) -> tuple[Floats, Floats | None, Floats]:
+        train, test = (CellSample(town, described, rows) for rows in (fold.train, fold.test))
+        return _score(task, [train], test, changed, explain)
+
+    parts = in_parallel(score, folds, "Scoring folds")
     scores, after, importance = zip(*parts, strict=True)
     order = np.argsort(np.concatenate([fold.test for fold in folds]))
     averaged = dict(zip(described.groups(), np.mean(importance, axis=0).tolist(), strict=True))

@@ -17,7 +17,7 @@ class OnTowns(OfOffences):
         Files | None,
         Option(
             "The towns' workspaces. In Python, any of them may be a data frame of incidents.",
-            metavar="TOWN...",
+            metavar="TOWN",
             argument=True,
         ),
     ] = field(default=None, kw_only=False)  # type: ignore[assignment]

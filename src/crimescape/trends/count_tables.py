@@ -158,8 +158,12 @@ def _amounts(dated: Dated, column: str) -> pl.Series:
     return amounts
 
 
-def _label(dated: Dated, column: str | None, otherwise: str | None = None) -> pl.Expr:
-    return pl.lit(dated.rows[column]) if column else pl.lit(otherwise, pl.String)
+def _rows(
+    dated: Dated, roles: Mapping[str, str], area: pl.Series | str, count: str
+) -> pl.DataFrame:
+    category = pl.lit(dated.rows[roles["category"]] if "category" in roles else None, pl.String)
+    amounts = _amounts(dated, count)
+    return pl.select(area=pl.lit(area), category=category, day=dated.days, count=amounts)
 
 
 def _refuse_repeats(dated: Dated, labels: list[str]) -> None:
@@ -179,12 +183,8 @@ def _long(dated: Dated, roles: Mapping[str, str]) -> pl.DataFrame:
     numbered = [name for name in dated.rows.columns if v.rank(name, v.AREA) is not None]
     labels = {*further, *numbered, *roles.values()} - {roles["count"]}
     _refuse_repeats(dated, [name for name in dated.rows.columns if name in labels])
-    return pl.select(
-        area=_label(dated, roles.get("area"), WHOLE_CITY),
-        category=_label(dated, roles.get("category")),
-        day=dated.days,
-        count=_amounts(dated, roles["count"]),
-    )
+    area = dated.rows[roles["area"]] if "area" in roles else WHOLE_CITY
+    return _rows(dated, roles, area, roles["count"])
 
 
 def _wide(dated: Dated, roles: Mapping[str, str]) -> pl.DataFrame:
@@ -198,15 +198,8 @@ def _wide(dated: Dated, roles: Mapping[str, str]) -> pl.DataFrame:
             + _INGEST
         )
     _refuse_repeats(dated, list(roles.values()))
-    return pl.concat(
-        pl.select(
-            area=pl.lit(name if len(areas) > 1 else WHOLE_CITY),
-            category=_label(dated, roles.get("category")),
-            day=dated.days,
-            count=_amounts(dated, name),
-        )
-        for name in areas
-    )
+    labels = areas if len(areas) > 1 else [WHOLE_CITY]
+    return pl.concat(_rows(dated, roles, *pair) for pair in zip(labels, areas, strict=True))
 
 
 def _one_spelling(labels: pl.Series) -> pl.Series:

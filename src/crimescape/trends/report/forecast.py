@@ -196,23 +196,13 @@ class TrendReport:
         )
         days, history = dates_of(panel, first, first + len(forecast)), self._history(series)
         known = np.flatnonzero(np.isfinite(forecast))
-        band = {
-            **charts.line(
-                "80% interval",
-                [days[day] for day in (*known, *known[::-1])],
-                np.append(high[known], low[known][::-1]).round(1),
-                _BAND,
-                width=0,
-            ),
-            "fill": "toself",
-            "fillcolor": _BAND,
-            "hoverinfo": "skip",
-        }
+        outline = [days[day] for day in (*known, *known[::-1])]
+        bounds = np.append(high[known], low[known][::-1]).round(1)
+        band = charts.line("80% interval", outline, bounds, _BAND, width=0)
+        recorded = dates_of(panel, start, len(panel))
         traces = [
-            band,
-            charts.line(
-                "Recorded", dates_of(panel, start, len(panel)), history[start:], charts.INK, width=1
-            ),
+            {**band, "fill": "toself", "fillcolor": _BAND, "hoverinfo": "skip"},
+            charts.line("Recorded", recorded, history[start:], charts.INK, width=1),
             charts.line("Forecast", days, forecast.round(1), charts.ACCENT, width=2),
         ]
         today = dict.fromkeys(("x0", "x1"), str(panel.start_of(len(panel) - 1)))
@@ -259,9 +249,8 @@ class TrendReport:
 
     def _series_table(self, labels: pl.DataFrame) -> Table:
         kind, keys = labels.columns[0], labels.columns
-        rows = labels.join(
-            self.tables["forecast"].filter(step=1), keys, "left", maintain_order="left"
-        )
+        first = self.tables["forecast"].filter(step=1)
+        rows = labels.join(first, keys, "left", maintain_order="left")
         columns: Columns = {kind: (kind.title(), ""), **_FORECASTS}
         columns["forecast"] = (f"Next {self.outcome.panel.every}", phrases.about)
         if self._scores:
@@ -284,20 +273,14 @@ class TrendReport:
             "seconds": ("Seconds to fit", ".2f"),
             "gap": (f"{self.outcome.model}'s MAE against it, %", lambda name: gaps.get(name, "")),
         }
-        blocks: list[Block] = [
-            Table.of(first, columns),
-            Text(
-                f"One {every} ahead, over all areas but not their total. {ERRORS_NOTE} Brackets "
-                "hold 95% intervals.",
-                quiet=True,
-            ),
-        ]
+        note = f"One {every} ahead, over all areas but not their total. {ERRORS_NOTE}"
+        note += " Brackets hold 95% intervals."
+        blocks: list[Block] = [Table.of(first, columns), Text(note, quiet=True)]
         if scores["step"].n_unique() > 1:
+            models = scores.partition_by("model")
             lines = [
-                charts.line(str(name), rows["step"].to_list(), rows["mae"], colour, width=2)
-                for ((name,), rows), colour in zip(
-                    scores.group_by("model", maintain_order=True), charts.PALETTE, strict=False
-                )
+                charts.line(rows["model"][0], rows["step"].to_list(), rows["mae"], colour, width=2)
+                for rows, colour in zip(models, charts.PALETTE, strict=False)
             ]
             ticks = {"dtick": scores["step"].n_unique() // 13 + 1}
             ahead = f"{every.title()}s ahead"

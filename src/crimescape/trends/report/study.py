@@ -96,13 +96,8 @@ def _against_actual(rows: pl.DataFrame, area: str) -> Figure:
         charts.line("Recorded", days, rows["actual"], charts.INK, width=1),
         charts.line("BiLSTM", days, rows["forecast"].round(1), charts.PALETTE[1]),
     ]
-    return charts.chart(
-        traces,
-        f"Recorded and forecast counts in {area}",
-        height=140,
-        showlegend=False,
-        margin={"l": 10, "r": 10, "t": 6, "b": 10},
-    )
+    title, margin = f"Recorded and forecast counts in {area}", {"l": 10, "r": 10, "t": 6, "b": 10}
+    return charts.chart(traces, title, height=140, showlegend=False, margin=margin)
 
 
 def _optimisers(case: Case, rows: pl.DataFrame) -> list[Block]:
@@ -128,9 +123,7 @@ def _transfer(case: Case, rows: pl.DataFrame) -> list[Block]:
     }
     times = rows.filter(history=case.cut, model="bilstm")
     names = [source + ", frozen" * frozen for source, frozen in times["source", "frozen"].rows()]
-    return [
-        Table.of(rows, columns),
-        charts.ranked_bars(
-            names, times["seconds"], "Time to fit, by source", "Seconds to fit the BiLSTM"
-        ),
-    ]
+    bars = charts.ranked_bars(
+        names, times["seconds"], "Time to fit, by source", "Seconds to fit the BiLSTM"
+    )
+    return [Table.of(rows, columns), bars]
