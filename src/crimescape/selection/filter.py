@@ -77,9 +77,9 @@ class Filter:
             self.start and unit_of(self.start)[0], self.end and unit_of(self.end - timedelta(1))[1]
         )
 
-    def date_tests(self) -> list[pl.Expr]:
+    def date_tests(self, column: str = "time") -> list[pl.Expr]:
         ends = ((operator.ge, self.start), (operator.lt, self.end))
-        return [compare(pl.col("time"), day) for compare, day in ends if day]
+        return [compare(pl.col(column), day) for compare, day in ends if day]
 
     def label_tests(self, view: View, labels: Labels | None = None) -> list[pl.Expr]:
         """For the offences, conditions and zones.

@@ -57,15 +57,16 @@ class Binning:
             row = (pl.col("y") - grid.south) // grid.cell
             inside = column.is_between(0, grid.shape[0] - 1) & row.is_between(0, grid.shape[1] - 1)
             cell = pl.when(inside).then(column * grid.shape[1] + row).cast(pl.Int32)
-        return rows.with_columns(
+        rows = rows.with_columns(
             *(
                 zone_of(rows, zones).alias(level)
                 for level, zones in zip(ZONE_LEVELS, self.levels, strict=False)
             ),
-            day=pl.col("time").cast(pl.Date).to_physical(),
+            date=pl.col("time").cast(pl.Date),  # half the size of `time`, so quicker to test
             **TIME_OF_WEEK,
             cell=cell,
         )
+        return rows.with_columns(day=pl.col("date").to_physical())
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +161,7 @@ class Snapshot:
                 raise InputError(f"--where: the dashboard cannot filter on {column!r}.")
         if self.is_empty:
             return self.rows.lazy().filter(*tests, *wanted.shift.tests())
-        dates = [] if at_any_date else wanted.in_whole_units(self.coverage).date_tests()
+        dates = [] if at_any_date else wanted.in_whole_units(self.coverage).date_tests("date")
         return self.rows.lazy().filter(True, *dates, *wanted.shift_tests(self.view), *tests)
 
 
