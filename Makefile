@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check
+.PHONY: demo test check reference
 
 demo: .venv/product
 	$(BIN)/crimescape demo --out out
@@ -14,6 +14,9 @@ check: .venv/tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/product
+	$(BIN)/python -m crimescape.cli.reference > docs/reference.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

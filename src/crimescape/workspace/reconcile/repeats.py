@@ -29,7 +29,7 @@ class Repeats:
 
 def find_repeats(pairing: Pairing, file: Circumstances) -> Repeats:
     # Without ids, a row that says less than a stored one needs the whole file's evidence.
-    more = [] if "id" in pairing.content else ["lon", "category", "area"]
+    more = [] if pairing.new_has_id.all() else ["lon", "category", "area"]
     identical = pairing.pair(keys_for(dict.fromkeys([*pairing.content, *more])))
     reread = _read_otherwise(pairing, file.earlier) if file.earlier else no_pairs()
     alike = pairing.alike_with_one_id()
