@@ -100,7 +100,7 @@ def _parameters(each: Definition) -> Iterator[inspect.Parameter]:
     repeats = kind == list[str] and not option.argument
     shown: dict[str, Any] = {
         "help": full_help(each) + " Repeat it for several." * repeats,
-        "metavar": option.metavar or _METAVARS.get(kind),
+        "metavar": option.metavar or (each.keyword.upper() if option.argument else _METAVARS.get(kind)),
         "rich_help_panel": option.group,
     }
     flags = each.flags
