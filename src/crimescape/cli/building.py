@@ -92,7 +92,8 @@ def _runs_alone(context: typer.Context) -> bool:
 
 def _parameters(each: Definition) -> Iterator[inspect.Parameter]:
     for key, option in each.option.entries.items():
-        yield from _parameters(Definition(f"{each.keyword}_{key}", str, None, False, option))
+        if not option.python_only:
+            yield from _parameters(Definition(f"{each.keyword}_{key}", str, None, False, option))
     if each.option.entries:
         return
     option, kind = each.option, _typed_as(each.kind)
@@ -100,7 +101,8 @@ def _parameters(each: Definition) -> Iterator[inspect.Parameter]:
     repeats = kind == list[str] and not option.argument
     shown: dict[str, Any] = {
         "help": full_help(each) + " Repeat it for several." * repeats,
-        "metavar": option.metavar or (each.keyword.upper() if option.argument else _METAVARS.get(kind)),
+        "metavar": option.metavar
+        or (each.keyword.upper() if option.argument else _METAVARS.get(kind)),
         "rich_help_panel": option.group,
     }
     flags = each.flags
@@ -133,7 +135,7 @@ def _typed_as(kind: Any) -> Any:
 
 def _value(each: Definition, typed: dict[str, Any]) -> Any:
     if each.option.entries:
-        values = {key: typed.pop(f"{each.keyword}_{key}") for key in each.option.entries}
+        values = {key: typed.pop(f"{each.keyword}_{key}", None) for key in each.option.entries}
         return {key: value for key, value in values.items() if value} or None
     value = typed.pop(each.keyword)
     if value and any(get_origin(form) is Mapping for form in alternatives(each.kind)):

@@ -17,7 +17,7 @@ from crimescape.sources.incidents import Batch, Reading
 from crimescape.sources.portals.addresses import Feed
 from crimescape.sources.portals.arcgis import ArcGis
 from crimescape.sources.portals.layout import Layout, survey
-from crimescape.sources.portals.pages import Page, Portal, has_row_ids
+from crimescape.sources.portals.pages import Portal, PortalPage, has_row_ids
 from crimescape.sources.portals.police_uk import PoliceUk
 from crimescape.sources.portals.socrata import Socrata
 from crimescape.sources.tables import Table
@@ -91,11 +91,11 @@ class _Staging:
                 f"{self.client.name} sent rows in an unexpected form. Check the address."
             ) from None
 
-    def _pages(self) -> Iterable[Page]:
+    def _pages(self) -> Iterable[PortalPage]:
         pages = self.client.distinct_pages(self.progress.since, self.progress.resume)
         return counted(pages, "Downloading")
 
-    def _take(self, page: Page) -> bool:
+    def _take(self, page: PortalPage) -> bool:
         """Stage a page. False if it shows that the rows before it must be read in another way."""
         progress, earlier = self.progress, self.progress.layout
         layout = earlier

@@ -12,7 +12,7 @@ import polars as pl
 
 from crimescape.errors import InputError, ServiceError
 from crimescape.geo.projection import LON_LAT
-from crimescape.sources.portals.pages import Page, Portal, stretches
+from crimescape.sources.portals.pages import Portal, PortalPage, stretches
 from crimescape.sources.tables import SHAPE_X, SHAPE_Y, Table, table_from_frame
 from crimescape.sources.time_columns import moment_of
 from crimescape.sources.web import (
@@ -147,7 +147,7 @@ class ArcGis(Portal):
                 break
         return rows
 
-    def pages(self, since: str | None, resume: int | None) -> Iterator[Page]:
+    def pages(self, since: str | None, resume: int | None) -> Iterator[PortalPage]:
         where, size = self._where, self._page_rows
         if since and self._changed_field:
             # Nothing shows when a row without that date changed, so it is fetched every time.
@@ -157,7 +157,7 @@ class ArcGis(Portal):
             ids = [each for each in self._ids(where) if resume is None or each > resume]
             for wanted in (ids[start : start + size] for start in range(0, len(ids), size)):
                 if rows := self._with_ids(wanted):
-                    yield Page(self._table(rows), wanted[-1])
+                    yield PortalPage(self._table(rows), wanted[-1])
             return
         offset, more = resume or 0, True
         while more:
@@ -168,7 +168,7 @@ class ArcGis(Portal):
                 )
             offset += len(rows)  # a page can be short with more to come
             if rows:
-                yield Page(self._table(rows), offset)
+                yield PortalPage(self._table(rows), offset)
 
     def _at(self, where: str, offset: int, size: int) -> tuple[list[dict[str, Any]], bool]:
         """The rows from an offset on, and whether more follow."""

@@ -16,7 +16,7 @@ STRETCHES = 10  # in a sample
 
 
 @dataclass(frozen=True)
-class Page:
+class PortalPage:
     """`resume` is JSON. Passing it back fetches the pages after this one."""
 
     table: Table
@@ -29,7 +29,7 @@ class Portal(Service, ABC):
         """JSON for the state of the data now, or None if changes cannot be asked for."""
 
     @abstractmethod
-    def pages(self, since: Any, resume: Any) -> Iterator[Page]:
+    def pages(self, since: Any, resume: Any) -> Iterator[PortalPage]:
         """The rows changed since a mark, or all of them."""
 
     def sample(self) -> list[Table]:
@@ -44,7 +44,7 @@ class Portal(Service, ABC):
         # Without one id for each row, a part of the data cannot be matched with what is stored.
         return mark if has_row_ids(rows) else None
 
-    def distinct_pages(self, since: Any, resume: Any) -> Iterator[Page]:
+    def distinct_pages(self, since: Any, resume: Any) -> Iterator[PortalPage]:
         previous = None
         for number, page in enumerate(self.pages(since, resume)):
             content = page.table.digest()

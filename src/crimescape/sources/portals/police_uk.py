@@ -10,7 +10,7 @@ import polars as pl
 from crimescape.errors import InputError, ServiceError
 from crimescape.geo.raster import Bounds
 from crimescape.sources import web
-from crimescape.sources.portals.pages import Page, Portal
+from crimescape.sources.portals.pages import Portal, PortalPage
 from crimescape.sources.tables import table_from_frame
 
 REQUESTS_A_SECOND = 10  # the service allows 15
@@ -61,7 +61,7 @@ class PoliceUk(Portal):
         recent = self._months[-RESUPPLIED_MONTHS:]
         return [m for m in self._months if m in recent or counts.get(m, 0) <= enough]
 
-    def pages(self, since: dict[str, Any] | None, resume: str | None) -> Iterator[Page]:
+    def pages(self, since: dict[str, Any] | None, resume: str | None) -> Iterator[PortalPage]:
         names = {each["url"]: each["name"] for each in self._list("crime-categories") or []}
         months = self._unsettled(since["counts"]) if since else self._months
         for month in (each for each in months if each > (resume or "")):
@@ -82,7 +82,7 @@ class PoliceUk(Portal):
                 frame = pl.DataFrame(
                     rows, dict.fromkeys(_COLUMNS, pl.String), orient="row", strict=False
                 )
-                yield Page(table_from_frame(frame, self.name), month)
+                yield PortalPage(table_from_frame(frame, self.name), month)
 
     def _crimes(self, month: str, bounds: Bounds, splits: int) -> dict[int, dict[str, Any]]:
         """By the service's own record number, so that one on a shared edge counts once."""

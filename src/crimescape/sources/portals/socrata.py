@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from crimescape.errors import InputError
-from crimescape.sources.portals.pages import Page, Portal, stretches
+from crimescape.sources.portals.pages import Portal, PortalPage, stretches
 from crimescape.sources.tables import Table, table_from_frame
 from crimescape.sources.web import Token, web_address
 
@@ -70,7 +70,7 @@ class Socrata(Portal):
         )
         return [self._table(self._where, run.start, len(run))[0] for run in stretches(count)]
 
-    def pages(self, since: str | None, resume: int | None) -> Iterator[Page]:
+    def pages(self, since: str | None, resume: int | None) -> Iterator[PortalPage]:
         tests = [
             f"({self._where})" if self._where else "",
             f":updated_at >= '{since}'" if since else "",
@@ -81,7 +81,7 @@ class Socrata(Portal):
             if not count:  # a short page is not the end, since a portal may cap its pages
                 return
             offset += count
-            yield Page(table, offset)
+            yield PortalPage(table, offset)
 
 
 def _text(value: Any) -> str | None:
