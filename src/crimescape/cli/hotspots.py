@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Exit, Option, Typer
 
 import crimescape
+from crimescape.app.options import PORT
 from crimescape.briefing.options import DemoOptions, RunOptions
 from crimescape.cli.building import Json, add_command, flags_of
 from crimescape.cli.printing import say, show
@@ -25,11 +26,12 @@ def demo(
     live: Annotated[
         bool, Option("--serve", help="Replay the city on the dashboard instead.")
     ] = False,
-    port: Annotated[int, Option(help="The dashboard's port; 0 picks a free one.")] = 8000,
+    port: Annotated[int, Option(help="The dashboard's port; 0 picks a free one.")] = PORT,
     **options: Any,
 ) -> None:
     out = options.pop("out")
     if live:
+        options.setdefault("workspace", None)  # a temporary one, and never the user's own
         crimescape.serve(port=port, simulated=True, coverage=0.02, say=say, **options)
     else:
         show(crimescape.demo(out=out, **options), out)

@@ -18,7 +18,7 @@ from crimescape.sources.incidents import KEPT_PREFIX
 from crimescape.sources.offences import is_left_out
 from crimescape.sources.positions import middle_of
 from crimescape.sources.vocabulary import squashed
-from crimescape.sources.where import Condition, keys_of
+from crimescape.sources.where import keys_of
 from crimescape.workspace.coverage import Coverage
 from crimescape.workspace.groups import read_groups
 from crimescape.workspace.journal import settings_of, standing_imports
@@ -164,29 +164,3 @@ class View:
                 "again with --keep."
             )
         return column
-
-    def column_of(self, condition: str) -> str:
-        return self.column(Condition.parse(condition).column, "--where")
-
-    def where(self, texts: Sequence[str]) -> pl.Expr:
-        """True for rows that meet every condition. One that no row meets is an error."""
-        tests = [pl.lit(True)]
-        for condition in map(Condition.parse, texts):
-            column = self.column(condition.column, "--where")
-            kind, rows = self.store.schema[column], self.store.scan()
-            distinct = rows.select(pl.col(column).unique().drop_nulls().sort())
-            if is_text := kind == pl.String:
-                tests.append(condition.among(column, distinct.collect().to_series()))
-            else:
-                tests.append(condition.test(pl.col(column), kind))
-            if not rows.select(tests[-1].any()).collect().item():
-                values = distinct.collect().to_series()
-                has = (
-                    listing(values)
-                    if is_text or values.is_empty()
-                    else f"values from {values[0]} to {values[-1]}"
-                )
-                raise InputError(
-                    f"--where {str(condition)!r} matches nothing. The column has {has}."
-                )
-        return pl.all_horizontal(tests)
