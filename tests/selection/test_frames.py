@@ -4,6 +4,7 @@ import sys
 import tempfile
 
 import geopandas
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -49,3 +50,34 @@ def test_a_missing_library_or_table_is_named(recent, monkeypatch):
     monkeypatch.setitem(sys.modules, "geopandas", None)
     with pytest.raises(InputError, match="pip install geopandas"):
         result.to_geopandas()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.set_index("occurred", drop=False),
+        lambda frame: frame.set_index("occurred").rename_axis(None),
+        lambda frame: frame.assign(bin=pd.cut(frame.odd, 2), p=frame.occurred.dt.to_period("M")),
+        lambda frame: pd.concat([frame, frame[["odd"]]], axis=1),
+        lambda frame: frame.astype({"offence": "category"}),
+        lambda frame: frame.assign(other=geopandas.points_from_xy(frame.odd, frame.odd)),
+    ],
+)
+def test_frames_as_pandas_users_have_them(recent, change):
+    assert len(crimescape.export_incidents(change(recent.to_pandas()))) == len(recent)
+
+
+def test_what_changes_a_total_is_warned_of(recent):
+    undated = recent.with_columns(pl.when(pl.col("odd") == 1).then("occurred"))
+    with pytest.warns(UserWarning, match="2,000 rows"):
+        crimescape.export_incidents(undated)
+    with pytest.warns(UserWarning, match="'count'"):
+        crimescape.export_incidents(recent.with_columns(count=2))
+
+
+@pytest.mark.parametrize("empty", [pd.DataFrame, pl.DataFrame, geopandas.GeoDataFrame])
+def test_an_empty_frame_is_named(recent, empty):
+    with pytest.raises(InputError, match="empty"):
+        crimescape.map_density(empty())
+    with pytest.raises(InputError, match="boundary="):
+        crimescape.map_density(recent, boundary=empty())

@@ -38,7 +38,7 @@ def _row(each: Definition) -> str:
 
 
 def reference() -> str:
-    public = {name: getattr(crimescape, name) for name in crimescape.__all__}
+    public = {name: getattr(crimescape, name) for name in dir(crimescape)}
     functions = {name: each for name, each in public.items() if hasattr(each, "options")}
     rows = {
         name: {_row(each): each.keyword for each in definitions(function.options)}

@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from inspect import signature
 from typing import get_args
 
 import numpy as np
@@ -25,6 +26,13 @@ def adapted(model: OwnModel) -> HotspotModel:
     name = name if name and isinstance(name, str) else type(model).__name__
     if getattr(model, "alignment", "upright") not in get_args(Alignment):
         raise InputError(f"--model: its `alignment` must be among {listing(get_args(Alignment))}.")
+    for method, arguments in (("predict", ("history", "start", "end")), ("fit", ("history",))):
+        try:
+            signature(getattr(model, method, lambda _: None)).bind(*arguments)
+        except TypeError:
+            raise InputError(
+                f"--model: its method must be `{method}({', '.join(arguments)})`."
+            ) from None
     return HotspotModel(name, partial(_fit, model), parallel=False)
 
 

@@ -1,5 +1,6 @@
 """Add a boundary or zones to a workspace."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from crimescape.errors import InputError
 from crimescape.geo.area import polygon_of
 from crimescape.geo.projection import LON_LAT, project_shapes, utm_zone
 from crimescape.importing.options import BoundaryOptions, ZonesOptions
-from crimescape.options import PathLike, takes
+from crimescape.options import PathLike, as_list, takes
 from crimescape.sources.files import PARQUET, File
 from crimescape.sources.gdal import is_for_gdal
 from crimescape.sources.reading import unpacked
@@ -36,11 +37,11 @@ def read_polygons(
                 name, read = source.name, read_shapes(source, scratch, layer)
             elif isinstance(source, shapely.Geometry):
                 name, read = (
-                    "The boundary",
+                    "The shape",
                     Layer(pl.DataFrame({"name": ["shape"]}), np.array([source]), None),
                 )
             elif hasattr(source, "active_geometry_name"):
-                name, read = "zones", layer_from_frame(source)
+                name, read = "The data frame", layer_from_frame(source)
             else:
                 raise InputError("Give polygons as a file, a GeoPandas frame or a Shapely shape.")
             polygons = repaired_polygons(read.in_degrees(name, crs, assumed_crs))
@@ -98,7 +99,8 @@ def add_boundary(options: BoundaryOptions) -> str:
 def add_zones(options: ZonesOptions) -> str:
     """Returns a sentence on the result."""
     source, polygons = read_polygons(options.sources, options.crs, options.layer)
-    stem = source.rpartition("/")[2].partition(".")[0]
+    is_file = isinstance(as_list(options.sources)[0], str | os.PathLike)
+    stem = source.rpartition("/")[2].partition(".")[0] if is_file else "zones"
     name = options.name or words(stem).replace(" ", "_")[:60]
     aliases = options.aliases or {}
     return store_zones(options.workspace, name, source, polygons, options.label_column, aliases)

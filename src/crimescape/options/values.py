@@ -37,7 +37,7 @@ _NAMES: dict[Any, str] = {
     Frame: "a data frame",
     Shape: "a Shapely shape",
     Callable: "a function",
-    Mapping: "a dict",
+    Mapping: "a dict of text",
 }
 
 
@@ -91,7 +91,7 @@ def _holds_any_of(form: Any, forms: Sequence[Any]) -> bool:
 def _plain(value: Any) -> Any:
     """Python's own value for one of NumPy's or pyproj's."""
     if type(value).__name__ == "datetime64":
-        return value.astype("M8[D]").item()
+        return value.astype("M8[D]").item() or value  # NaT is no date, and not None either
     if hasattr(value, "to_epsg"):
         return value.to_string()
     return value.item() if getattr(value, "ndim", None) == 0 else value

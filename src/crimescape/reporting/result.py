@@ -2,6 +2,7 @@
 
 import html
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -42,6 +43,13 @@ class Result:
 
     def __getitem__(self, name: str) -> pl.DataFrame:
         return _named(self.tables, name, "table")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tables)
+
+    def keys(self) -> list[str]:
+        """The tables' names."""
+        return list(self.tables)
 
     def to_pandas(self, name: str | None = None) -> Any:
         """The table of this `name`, by default the main one. Needs pandas."""
@@ -94,7 +102,9 @@ class UnknownPartError(InputError, KeyError):
 
 
 def _named(parts: dict[str, Part], name: str | None, noun: str) -> Part:
-    if (chosen := name or next(iter(parts), "")) not in parts:
+    if not parts:
+        raise UnknownPartError(f"This result has no {noun}s.")
+    if (chosen := str(name or next(iter(parts)))) not in parts:
         raise UnknownPartError(f"This result has no {noun} {chosen!r}. It has {listing(parts)}.")
     return parts[chosen]
 
@@ -108,7 +118,7 @@ def _library(name: str) -> Any:
 
 def check_folder(out: PathLike) -> Path:
     if Path(out).is_file():
-        raise InputError(f"--out {out} is a file. Give a folder.")
+        raise InputError(f"The output folder {out} is a file. Give a folder.")
     return Path(out)
 
 

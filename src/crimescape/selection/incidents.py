@@ -53,7 +53,7 @@ def date_of_analysis(
     if day > whole.end:
         warnings.append(
             f"Complete records stop before {whole.end}, {(day - whole.end).days:,} days "
-            "earlier than --as-of."
+            "before the date asked for."
         )
     elif as_of is None and age > STALE_DAYS * (1 if coverage.resolution.has_weeks else 4):
         warnings.append(

@@ -1,7 +1,15 @@
 """Open the incidents that an analysis was given: a workspace, or a data frame."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from warnings import warn
+
+import numpy as np
+import shapely
+
 from crimescape.errors import InputError
-from crimescape.options import Data, Frame, as_list
+from crimescape.options import Data, Frame, Shape, as_list
 from crimescape.options.common import WORKSPACE
 from crimescape.selection.options import OnIncidents
 from crimescape.sources.where import Condition
@@ -63,18 +71,46 @@ def _in_memory(frame: Frame, options: OnIncidents) -> View:
     view = _read(frame, options, keep=[])
     if unstored := [name for name in _columns_named(options) if _lacks(view, frame, name)]:
         view = _read(frame, options, keep=unstored)
-    store = view.store
-    if options.boundary:
-        add_boundary(options.boundary, workspace=store)
-    if (zones := getattr(options, _ZONES, None)) is not None:
-        add_zones(zones, workspace=store, name=_ZONES)
-    if options.pois:
-        add_pois(options.pois, workspace=store)
-    if options.streets:
-        add_streets(options.streets, workspace=store)
-    if options.population:
-        add_population(options.population, workspace=store)
+    layers: dict[str, Callable[..., str]] = {
+        "boundary": add_boundary,
+        _ZONES: partial(add_zones, name=_ZONES),
+        "pois": add_pois,
+        "streets": add_streets,
+        "population": add_population,
+    }
+    for name, add in layers.items():
+        if sources := as_list(getattr(options, name, None)):
+            # A Shapely shape names no system, so it is taken to be in that of the incidents.
+            crs = (
+                options.crs
+                if all(isinstance(each, Shape) for each in sources) and _is_projected(sources)
+                else None
+            )
+            try:
+                add(sources, workspace=view.store, crs=crs)
+            except InputError as error:
+                raise type(error)(f"--{name}: {error}") from None
+    _warn_of_surprises(view)
     return view
+
+
+def _is_projected(shapes: list[Any]) -> bool:
+    return bool(np.abs(shapely.total_bounds(shapes)).max() > 180)
+
+
+def _warn_of_surprises(view: View) -> None:
+    """What `ingest` would have printed, where it changes a total."""
+    if rejected := view.imports[0].counts["rows_rejected"]:
+        warn(
+            f"{rejected:,} rows of the data frame have no usable time or count, and are left out.",
+            stacklevel=2,
+        )
+    if column := view.settings.column_names.get("count"):
+        warn(
+            f"Each row of the data frame counts as many incidents as its {column!r} says. If each "
+            "row is one incident, give columns={'count': 'none'}.",
+            stacklevel=2,
+        )
 
 
 def _read(frame: Frame, options: OnIncidents, keep: list[str]) -> View:

@@ -59,7 +59,7 @@ def _place(view: View, given: Any, option: str) -> Place:
         return _zone(view, str(given), option)
     from crimescape.importing.layers import read_polygons
 
-    name, layer = read_polygons(given, None, None)
+    name, layer = read_polygons(given, None, None, assumed_crs=view.settings.reading.crs)
     return Place(
         name if isinstance(given, str | Path) else "the given area",
         _in_metres(view, layer.shapes, name),

@@ -15,6 +15,7 @@ from crimescape.geo.projection import LON_LAT, project_shapes
 from crimescape.sources import files, vocabulary as v
 from crimescape.sources.files import File
 from crimescape.sources.gdal import opened
+from crimescape.sources.header import distinct_names
 
 _GEOMETRY = r"geom|wk[bt]|shape|polygon|boundary|^(multi)?line(string)?$"
 _WKT = r"(?i)^\s*(multi)?(point|linestring|polygon)\b"
@@ -156,15 +157,29 @@ def _from_geoarrow(nested: Any, encoding: str) -> Any:
 
 
 def layer_from_frame(frame: Any) -> Layer:
+    if frame.active_geometry_name is None:
+        return Layer(from_pandas(frame), None, None)
     columns = frame.drop(columns=frame.active_geometry_name)
     crs = frame.crs.to_string() if frame.crs else None
     return Layer(from_pandas(columns), np.asarray(frame.geometry), crs)
 
 
 def from_pandas(frame: Any) -> pl.DataFrame:
-    indexed = frame if frame.index.names == [None] else frame.reset_index()
-    mixed = {column: "string" for column, kind in indexed.dtypes.items() if kind == "object"}
-    return pl.DataFrame(pl.from_pandas(indexed.astype(mixed).rename(columns=str)))
+    """An index that has a name or dates is a column too. What Polars has no type for is text."""
+    index = frame.index
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    columns = [(str(name), values) for name, values in frame.items()]
+    columns = [
+        (str(level.name or "date"), level.to_series())
+        for level in levels
+        if (level.name or level.dtype.kind == "M") and (level.name or "date") not in frame.columns
+    ] + columns
+    names = distinct_names([name for name, _ in columns])
+    plain = (
+        values if values.dtype.kind in "biufMm" else values.astype("string")
+        for _, values in columns
+    )
+    return pl.DataFrame(dict(zip(names, map(pl.from_pandas, plain), strict=True)))
 
 
 def repaired_polygons(shapes: Any) -> Any:

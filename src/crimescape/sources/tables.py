@@ -187,6 +187,8 @@ def read_shapes(file: File, scratch: Path, layer: str | None = None) -> Layer:
 
 def table_from_frame(frame: Any, name: str = "data frame") -> Table:
     """A Polars, pandas or GeoPandas frame."""
+    if getattr(frame, "shape", (1, 1))[-1] == 0:
+        raise InputError(f"The {name} is empty.")
     if hasattr(frame, "active_geometry_name"):
         table = _from_layer(layer_from_frame(frame), name, str)
     elif isinstance(frame, pl.DataFrame | pl.LazyFrame):

@@ -25,6 +25,7 @@ COLUMN_ROLES = {
     "area": column("The district or other area.", "--area-column"),
     "category": column("The offence.", "--category-column"),
     "count": column("The number of incidents.", "--count-column"),
+    **dict.fromkeys(("x", "y", "id"), Option("In a data frame of incidents.", python_only=True)),
 }
 _TABLE, _TRANSFER, _NETWORKS = "Reading a table of counts", "Transfer", "Averages and networks"
 

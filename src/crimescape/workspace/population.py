@@ -41,7 +41,7 @@ def read_population(store: Store, crs: str) -> Population:
     if (layer := stored_layer(store, POPULATION)) is None:
         raise InputError(
             "The workspace has no residents. Add census areas with `crimescape add population "
-            "FILE`."
+            "FILE`, or give population= with a data frame."
         )
     groups = [name for name in layer.columns.columns if name != RESIDENTS]
     return Population(

@@ -87,7 +87,9 @@ class Store:
 
     def refresh(self) -> None:
         if self.folder.is_file():
-            raise WorkspaceError(f"{self.folder} is a file. Give -w a folder.")
+            raise WorkspaceError(
+                f"{self.folder} is a file, not a workspace's folder. Import it first with `crimescape ingest`."
+            )
         if not self.exists:
             return
         try:

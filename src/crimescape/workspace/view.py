@@ -160,7 +160,8 @@ class View:
         if column is None:
             raise InputError(
                 f"{option}: no stored column is named {name!r}. There are "
-                f"{listing(c.removeprefix(KEPT_PREFIX) for c in stored)}. To store another, import "
-                "again with --keep."
+                f"{listing(c.removeprefix(KEPT_PREFIX) for c in stored)}. "
+                + "To store another, import again with --keep."
+                * self.store.on_disk
             )
         return column
