@@ -34,7 +34,7 @@ def test_filters_live_in_the_address_and_nothing_leaves_the_machine(live, city, 
 
 def test_a_click_on_the_map_opens_what_lies_there(live, city, page):
     page.goto(live.link)
-    page.locator("#map .nsewdrag").click(position={"x": 330, "y": 200})
+    page.locator("#map .leaflet-container").click(position={"x": 330, "y": 200})
     expect(page.locator("#place")).to_be_visible()
     assert page.locator("#place-title").inner_text().startswith(("Box", *city.truth.districts))
 

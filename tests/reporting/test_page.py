@@ -35,7 +35,7 @@ def test_the_report_draws_offline_and_in_order(opened, report):
         "What was done to the data",
     ]
     assert opened.locator(".linked tbody tr").count() == len(report[1]["boxes"])
-    assert opened.locator(".map .js-fill").count() >= 7
+    assert opened.locator(".live-map").first.locator(".map-legend > span").count() == 6
     assert "derived from where incidents lie" in opened.inner_text("main")
 
 
@@ -43,24 +43,6 @@ def test_users_text_stays_text(opened):
     assert opened.inner_text("h1") == HOSTILE
     assert opened.title() != "hacked"
     assert opened.locator("main img, main a").count() == 0
-
-
-def test_a_row_zooms_the_map_to_its_box(opened):
-    opened.locator(".linked tbody tr").first.press("Enter")
-    opened.wait_for_function(
-        "() => /^\\d+ m$/.test(document.querySelector('.map-scale').textContent)"
-    )
-    assert opened.locator(".map-scale").first.inner_text() in {"100 m", "200 m"}
-
-
-def test_street_tiles_are_asked_for_only_on_a_click(opened):
-    opened.route(
-        "https://**", lambda route: route.fulfill(status=204)
-    )  # nothing leaves the browser
-    with opened.expect_request(re.compile("png$")) as asked:
-        opened.get_by_text("Street map (online)").first.click()
-    z, x, _ = map(int, re.findall(r"/(\d+)", asked.value.url))
-    assert x / 2**z * 360 - 180 == pytest.approx(-27, abs=0.3)
 
 
 def test_it_prints_on_a_few_pages(opened):

@@ -6,7 +6,6 @@ import re
 import tempfile
 import threading
 from collections.abc import AsyncIterator, Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +14,6 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, StreamingResponse
 from fastapi.security import HTTPBearer
-from markupsafe import escape
 from pydantic import FiniteFloat
 
 from crimescape.app import wording
@@ -32,7 +30,7 @@ from crimescape.app.models import (
 from crimescape.errors import CrimescapeError, WorkspaceError
 from crimescape.importing.ingest import ingest
 from crimescape.importing.posting import Poster, posted_batch
-from crimescape.reporting import page
+from crimescape.reporting import rendering
 from crimescape.reporting.files import csv_chunks
 from crimescape.reporting.result import VERSION
 from crimescape.selection.filter import Filter
@@ -41,10 +39,6 @@ MOST_STREAMS = 200
 EVENT_SECONDS = 0.1
 HEARTBEAT_EVERY = 150  # of those pauses
 Wanted = Annotated[Filter, Depends(filter_from_query)]
-
-
-def _own_asset(name: str) -> str:
-    return (resources.files("crimescape.app") / "assets" / name).read_text(encoding="utf-8")
 
 
 def create_app(
@@ -65,14 +59,15 @@ def create_app(
         _events(dashboard, stop),
     ):
         app.include_router(router, prefix="/api", dependencies=[Depends(HTTPBearer())])
-    shell = _own_asset("dashboard.html").replace("{{ tiles }}", escape(page.tile_url()))
-    assets = {"plotly.js": page.plotly_script()} | {
-        name: page.asset(name) for name in ("figures.js", "page.css")
+    shell = rendering.asset("dashboard.html", "crimescape.app")
+    assets = {
+        "plotly.js": rendering.chart_script(),
+        "map.js": rendering.map_script(),
+        "map.css": rendering.map_style(),
+        **{name: rendering.asset(name) for name in ("figures.js", "page.css")},
     }
-    assets |= {
-        name: _own_asset(name)
-        for name in ("dashboard.css", "session.js", "filters.js", "upload.js", "dashboard.js")
-    }
+    for name in ("dashboard.css", "session.js", "filters.js", "upload.js", "dashboard.js"):
+        assets[name] = rendering.asset(name, "crimescape.app")
 
     @app.get("/", include_in_schema=False)
     async def index() -> HTMLResponse:

@@ -21,6 +21,7 @@ from crimescape.hotspots.options import Budget
 from crimescape.hotspots.outlook import Outlook, outlook_of
 from crimescape.options import PathLike
 from crimescape.reporting.maps import BaseMap
+from crimescape.reporting.maps.live import base_json
 from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
 from crimescape.sources.incidents import KEPT_PREFIX
@@ -104,7 +105,7 @@ class Dashboard:
         return {
             "key": snapshot.setup_key,
             "name": snapshot.view.name,
-            "map": base and base.figure([], [], "Map").figure,
+            "map": base and base_json(base),
             "has_days": snapshot.is_empty or snapshot.coverage.resolution.has_days,
             "categories": [*read_groups(snapshot.view.store), *choices["category"]],
             "levels": {
@@ -211,11 +212,11 @@ class Dashboard:
         snapshot = self.refresh()
         if snapshot.is_empty:
             raise TooLittleDataError("There are no incidents yet.")
-        made, base = self._outlook(snapshot, wanted), self._base_map(snapshot)
+        made = self._outlook(snapshot, wanted)
         outlook = made if isinstance(made, Outlook) else None
         if box is None:
             wanted = replace(wanted, zone=(zone_at(snapshot, *at),), subzone=()) if at else wanted
             return zone_details(snapshot, wanted, outlook)
-        if outlook is None or base is None or not 1 <= box <= len(outlook.table):
+        if outlook is None or not 1 <= box <= len(outlook.table):
             raise InputError(f"There is no box {box} in the current forecast.")
-        return box_details(snapshot, wanted, outlook, base, box)
+        return box_details(snapshot, wanted, outlook, box)

@@ -14,8 +14,10 @@ from crimescape.app.wording import about_filters
 from crimescape.errors import InputError
 from crimescape.geo.projection import WEB_MERCATOR, project
 from crimescape.hotspots.outlook import Outlook
+from crimescape.hotspots.report.map import tracked_boxes
 from crimescape.reporting.charts import week_chart
 from crimescape.reporting.maps import BaseMap
+from crimescape.reporting.maps.live import layers_json
 from crimescape.selection.filter import Filter
 from crimescape.workspace.coverage import day_number
 
@@ -41,6 +43,7 @@ def current_boxes(snapshot: Snapshot, wanted: Filter, outlook: Outlook, base: Ba
     expected = forecast.expected.sum() * days / (forecast.end - forecast.start).days
     table = outlook.table.with_columns(since=hits)
     cover = f"{phrases.counted(len(table), 'box')} on {phrases.percent(outlook.area_share)}"
+    layers = tracked_boxes(forecast.boxes.polygons(), table, outlook.fading.polygons())
     has_hours = outlook.profiles.any()
     return {
         "state": "ready",
@@ -57,14 +60,12 @@ def current_boxes(snapshot: Snapshot, wanted: Filter, outlook: Outlook, base: Ba
         ),
         "boxes": table.select(_BOX_COLUMNS).to_dicts(),
         "fading": len(outlook.fading),
-        "traces": base.tracked_boxes(forecast.boxes.polygons(), table, outlook.fading.polygons()),
+        "layers": layers_json(base, layers),
         "weekdays": figures.weekday_chart(table, outlook.profiles).figure if has_hours else None,
     }
 
 
-def box_details(
-    snapshot: Snapshot, wanted: Filter, outlook: Outlook, base: BaseMap, rank: int
-) -> Json:
+def box_details(snapshot: Snapshot, wanted: Filter, outlook: Outlook, rank: int) -> Json:
     row = outlook.table.row(rank - 1, named=True)
     box = outlook.forecast.boxes.take(np.array([rank - 1]))
     near = ((pl.col(axis) - at[0]).abs() < box.side for axis, at in (("x", box.x), ("y", box.y)))
@@ -74,9 +75,7 @@ def box_details(
     chance = f"the chance of any is {phrases.chance(row['probability'])}"
     facts = [row["reason"], f"{standing}: {row['expected']:.2f} expected, and {chance}."]
     title = f"Box {rank}: {row['streets'] or row['zone']}"
-    return _details(snapshot, wanted, title, facts, rows) | {
-        "bounds": base.zoom_to(box.polygons())[0]
-    }
+    return _details(snapshot, wanted, title, facts, rows)
 
 
 def zone_details(snapshot: Snapshot, wanted: Filter, outlook: Outlook | None) -> Json:

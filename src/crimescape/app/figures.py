@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import shapely
 
 from crimescape import phrases
 from crimescape.app.live.tallies import ViewCounts
 from crimescape.arrays import Floats
 from crimescape.compstat.report.table import alert_sentences, lateness_note, wide_table
-from crimescape.reporting.charts import ACCENT, INK, Trace, chart, heat_grid, week_chart
-from crimescape.reporting.maps import BaseMap
+from crimescape.reporting import maps
+from crimescape.reporting.charts import ACCENT, INK, chart, heat_grid, week_chart
+from crimescape.reporting.maps import BaseMap, MapLayer
+from crimescape.reporting.maps.live import layers_json
 from crimescape.reporting.page import Figure
 from crimescape.selection import gaps as said
 from crimescape.selection.shifts import DAY_NAMES
@@ -98,22 +99,21 @@ def moment(time: datetime, precision: str) -> str:
     return format(time, {"month": "%b %Y", "day": "%d %b %Y"}.get(precision, "%d %b %Y %H:%M"))
 
 
-def recent_trace(base: BaseMap, recent: pl.DataFrame) -> Trace:
+def _layers(tallies: ViewCounts) -> list[MapLayer]:
+    recent = tallies.recent.drop_nulls("cell")
     lines = [
         [category or "Incident", moment(*when)]
         for category, *when in recent["category", "time", "precision"].rows()
     ]
-    trace = base.tooltips(shapely.points(recent["x", "y"].to_numpy()), lines)
-    marker = {"size": 5, "color": INK, "opacity": 0.7, "line": {"color": "#fff", "width": 0.5}}
-    return trace | {"marker": marker, "name": "Latest incidents", "showlegend": True}
+    dots = maps.points(recent["x", "y"].to_numpy(), INK, "Latest incidents", details=lines)
+    return [*maps.heat(tallies.heat, "incidents"), dots]
 
 
 def view_figures(base: BaseMap | None, tallies: ViewCounts) -> dict[str, Any]:
     return {
         "trend": trend_chart(tallies.trend).figure,
         "week": week_chart(tallies.week).figure if tallies.week.any() else None,
-        "heat": base.heat(tallies.heat, "incidents") if base else [],
-        "dots": [recent_trace(base, tallies.recent.drop_nulls("cell"))] if base else [],
+        "layers": layers_json(base, _layers(tallies)) if base else [],
     }
 
 

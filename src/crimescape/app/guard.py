@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crimescape.errors import InputError
-from crimescape.reporting.page import tile_url
+from crimescape.reporting.maps.live import tile_url
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 REQUESTS_A_SECOND, BURST = 500, 2000  # for each token, and for all requests without one

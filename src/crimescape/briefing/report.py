@@ -10,10 +10,19 @@ from crimescape import phrases
 from crimescape.arrays import Floats
 from crimescape.compstat.report import table as compstat
 from crimescape.hotspots.forecaster import Forecast
-from crimescape.hotspots.report.forecast import busiest_group
+from crimescape.hotspots.report.map import busiest_group, tracked_boxes
 from crimescape.reporting.charts import week_chart
 from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Block, Bullets, Columns, Figure, Gallery, Section, Table, Text
+from crimescape.reporting.page import (
+    Block,
+    Bullets,
+    Columns,
+    Gallery,
+    Map,
+    Section,
+    Table,
+    Text,
+)
 from crimescape.workspace.view import ALL
 
 LINES = 37  # of alerts, categories and areas together, that fit on the first page
@@ -66,16 +75,11 @@ def outlook_section(
     base: BaseMap, forecast: Forecast, boxes: pl.DataFrame, fading: np.ndarray
 ) -> Section:
     polygons, period = forecast.boxes.polygons(), phrases.period(forecast.start, forecast.end)
-    traces, listed = base.tracked_boxes(polygons, boxes, fading), np.arange(len(boxes))[:BOXES]
-    crowd = busiest_group(forecast, base.area.shape)
-    apart = base.ranks(polygons, listed if crowd is None else np.setdiff1d(listed, crowd))
-    shown = traces if crowd is None else [trace | {"showlegend": False} for trace in traces]
-    whole = base.figure([], [*shown, apart], "Map of the hot spots", places=polygons, height=420)
+    layers = tracked_boxes(polygons, boxes, fading)
+    whole = base.map(layers, "Map of the hot spots", height=420)
     figure: Block = whole
-    if crowd is not None:
-        badge = {"mode": "markers+text", "marker": {"size": 14, "color": "#fff"}}
-        traces.append(base.ranks(polygons, listed) | badge)
-        near = base.figure([], traces, "Close-up of the boxes", focus=polygons[crowd], height=420)
+    if (crowd := busiest_group(forecast, base.area.shape)) is not None:
+        near = base.map(layers, "Close-up of the boxes", focus=polygons[crowd], height=420)
         figure = Gallery({"The whole area": whole, "The busiest group": near})
     new, persistent = (len(boxes.filter(status=status)) for status in ("new", "persistent"))
     changes = f": {new} new and {persistent} persistent, with {len(fading)} fading" * bool(
@@ -90,7 +94,7 @@ def week_blocks(week: Floats, height: int = 170) -> list[Block]:
 
 
 def sheet(
-    title: str, figure: Figure | None, boxes: pl.DataFrame, counts: pl.DataFrame, week: Floats
+    title: str, figure: Map | None, boxes: pl.DataFrame, counts: pl.DataFrame, week: Floats
 ) -> Section:
     """`counts` has `category`, and counts for the last `week`, `month` and `year`."""
     columns: Columns = {

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from datetime import date
 
-import numpy as np
 import polars as pl
 import shapely
 
@@ -15,9 +14,12 @@ from crimescape.geo.area import StudyArea
 from crimescape.hotspots.job import HotspotJob
 from crimescape.hotspots.options import Modelling
 from crimescape.hotspots.outlook import tracked_forecast
+from crimescape.hotspots.report.map import box_places
 from crimescape.learning.pool import in_parallel
-from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Figure, Page
+from crimescape.reporting import maps
+from crimescape.reporting.charts import HEAT
+from crimescape.reporting.maps import BaseMap, MapLayer
+from crimescape.reporting.page import Map, Page
 from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
 from crimescape.selection.shifts import Shift, week_of
@@ -65,12 +67,14 @@ def _page(job: HotspotJob) -> Page:
     by_zone = year.partition_by("zone", as_dict=True)
     boxes, polygons = outlook.table.with_row_index(), outlook.forecast.boxes.polygons()
     names = {*(selection.zones.labels if selection.zones else ()), *boxes["zone"]} - {UNKNOWN}
-    sections = []
+    base, sections = job.base_map(), []
     for name in in_order(names):
         own = boxes.filter(zone=name).with_columns(rank=pl.int_range(1, pl.len() + 1))
         rows = by_zone.get((name,), year.clear())
         week = week_of(rows, "offence")
-        figure = _map(job, name, polygons[own["index"].to_numpy()], rows)
+        figure = _map(
+            job, base, name, box_places(polygons[own["index"].to_numpy()], own, "Boxes"), rows
+        )
         place = area_name(name)
         title = ", ".join(filter(None, [place[0].upper() + place[1:], str(job.task.shift), period]))
         counts = _counts(rows, selection.coverage.resolution)
@@ -94,8 +98,10 @@ def _counts(rows: pl.DataFrame, resolution: Resolution) -> pl.DataFrame:
     return pl.concat([rows.select(category=pl.lit("All"), **sums), top])
 
 
-def _map(job: HotspotJob, name: str, polygons: np.ndarray, rows: pl.DataFrame) -> Figure | None:
-    view, zones = job.selection.view, job.selection.zones
+def _map(
+    job: HotspotJob, base: BaseMap, name: str, boxes: MapLayer, rows: pl.DataFrame
+) -> Map | None:
+    zones = job.selection.zones
     if drawn := zones is not None and name in zones.labels:
         assert zones is not None
         shape = zones.shapes[zones.labels.index(name)]
@@ -105,26 +111,9 @@ def _map(job: HotspotJob, name: str, polygons: np.ndarray, rows: pl.DataFrame) -
         )
     else:
         return None
-    base = BaseMap(view.crs, StudyArea(shape, derived=not drawn), streets=view.streets)
+    base = replace(base, area=StudyArea(shape, derived=not drawn), zones=None, labels=())
     lately = rows.filter(pl.col("age") <= 31, pl.col("target") > 0.5)["x", "y"].unique(
         maintain_order=True
     )
-    dots = base.at(
-        shapely.points(lately.to_numpy()),
-        mode="markers",
-        marker={"size": 5, "color": "#d95f0e"},
-        name="Incidents in the last month",
-        showlegend=True,
-        hoverinfo="skip",
-    )
-    numbered = base.boxes(
-        polygons, [[f"Box {n + 1}"] for n in range(len(polygons))], np.arange(len(polygons))
-    )
-    return base.figure(
-        [],
-        [dots, *numbered],
-        f"Map of {name}",
-        places=polygons,
-        focus=np.array([shape]),
-        height=400,
-    )
+    dots = maps.points(lately.to_numpy(), HEAT[4], "Incidents in the last month")
+    return base.map([dots, boxes], f"Map of {name}", height=400, static=True)

@@ -13,6 +13,7 @@ from crimescape.geo.density import choose_bandwidth, kernel_density
 from crimescape.hotspots.options import DensityOptions
 from crimescape.options import takes
 from crimescape.progress import busy
+from crimescape.reporting import maps
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Bullets, Page, Section, Table
 from crimescape.reporting.result import Result, run_record
@@ -69,7 +70,7 @@ def map_density(options: DensityOptions) -> Result:
         Section(
             "Where",
             [
-                base.figure(base.heat(outlines, "the density"), [], "Heat map"),
+                base.map(maps.heat(outlines, "the density"), "Heat map"),
                 Table.of(table, columns),
             ],
         ),

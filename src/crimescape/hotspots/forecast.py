@@ -17,7 +17,8 @@ from crimescape.hotspots.forecaster import FEWEST_INCIDENTS, Forecast, fit_forec
 from crimescape.hotspots.job import HotspotJob
 from crimescape.hotspots.options import ForecastOptions
 from crimescape.hotspots.report.backtest import backtest_section, gain_tile, verdict
-from crimescape.hotspots.report.forecast import boxes_section, forecast_page, map_section
+from crimescape.hotspots.report.forecast import boxes_section, forecast_page
+from crimescape.hotspots.report.map import map_section
 from crimescape.hotspots.task import Past, Task
 from crimescape.hotspots.transfer import forecast_without_records, with_transfer_prior
 from crimescape.learning.pool import repeatable

@@ -22,7 +22,8 @@ from crimescape.hotspots.job import (
     settings_of,
 )
 from crimescape.hotspots.options import ForecastOptions, Modelling
-from crimescape.hotspots.report.forecast import boxes_section, forecast_page, map_section
+from crimescape.hotspots.report.forecast import boxes_section, forecast_page
+from crimescape.hotspots.report.map import map_section
 from crimescape.hotspots.task import TransferPrior
 from crimescape.hotspots.transfer_prior import fit_transfer_prior, pooled, rates_from_the_map
 from crimescape.options import Frame, as_list

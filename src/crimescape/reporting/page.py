@@ -1,16 +1,14 @@
-"""A report as plain data, and its rendering as one HTML file that needs no network."""
+"""A report as plain data."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from importlib import resources
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jinja2
 import polars as pl
 
-OPEN_STREET_MAP = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
+if TYPE_CHECKING:
+    from crimescape.reporting.maps import BaseMap, MapLayer
+
 MOST_TABLE_ROWS = 500
 Columns = dict[str, tuple[str, str | Callable[[Any], str]]]
 
@@ -33,12 +31,23 @@ class Figure:
     figure: dict[str, Any]
     description: str
     height: int = 320
-    is_map: bool = False
+
+
+@dataclass(frozen=True)
+class Map:
+    """Made by `BaseMap.map`. A `static` one is the printed picture on the screen too."""
+
+    base: "BaseMap"
+    layers: Sequence["MapLayer"]
+    description: str
+    focus: Any
+    height: int
+    static: bool
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are text. With `linked`, choosing a row shows that place on the page's map."""
+    """Cells are text. With `linked`, row n is place n of the section's map, or the page's."""
 
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -97,10 +106,10 @@ class Table:
 class Gallery:
     """Small figures side by side, by caption."""
 
-    figures: Mapping[str, Figure]
+    figures: Mapping[str, Figure | Map]
 
 
-Block = Text | Bullets | Figure | Table | Gallery
+Block = Text | Bullets | Figure | Map | Table | Gallery
 
 
 @dataclass(frozen=True)
@@ -122,38 +131,3 @@ class Page:
     tiles: Sequence[tuple[str, str]] = ()
     warnings: Sequence[str] = field(default_factory=list)
     compact: bool = False  # small print, to fit a set number of pages
-
-
-def asset(name: str) -> str:
-    return (resources.files("crimescape.reporting") / "assets" / name).read_text(encoding="utf-8")
-
-
-@cache
-def plotly_script() -> str:
-    return (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(
-        encoding="utf-8"
-    )
-
-
-def tile_url() -> str:
-    return os.environ.get("CRIMESCAPE_TILES", OPEN_STREET_MAP)
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters["kind"] = lambda block: type(block).__name__
-    return environment.from_string(asset("page.html"))
-
-
-def render(page: Page, version: str) -> str:
-    return _template().render(
-        page=page,
-        version=version,
-        tiles=tile_url(),
-        style=asset("page.css"),
-        scripts=[plotly_script(), asset("figures.js"), asset("page.js")],
-    )

@@ -22,7 +22,8 @@ from crimescape.reporting.files import (
     write_table,
     write_workbook,
 )
-from crimescape.reporting.page import Page, render
+from crimescape.reporting.page import Page
+from crimescape.reporting.rendering import render
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.view import View
 

@@ -14,6 +14,7 @@ from crimescape.geo.projection import LON_LAT, project_shapes
 from crimescape.options import PathLike
 from crimescape.places.streets import Streets
 from crimescape.reporting.maps import BaseMap
+from crimescape.reporting.maps.streets import MapStreets
 from crimescape.streetview.labels import merged
 from crimescape.streetview.narratives import places_from
 from crimescape.streetview.options import RADIUS, SPACING
@@ -101,4 +102,5 @@ def base_map(points: Floats, crs: str, store: Store | None) -> BaseMap:
     boundary = None if store is None else boundary_in(store, crs)
     fits = boundary is not None and (boundary & frame).area > max(boundary.area, frame.area) / 4
     area = StudyArea(boundary, derived=False) if fits else StudyArea(frame, derived=True)
-    return BaseMap(crs, area, streets=None if store is None else stored_streets(store, crs))
+    streets = None if store is None else stored_streets(store, crs)
+    return BaseMap(crs, area, streets=MapStreets(streets, area.shape))

@@ -1,6 +1,6 @@
 // Draws the page from the server's answers, and again whenever the data or the filters change.
 const LIVE_PAUSE = 400; // milliseconds between redraws while incidents pour in
-let setup, view, forecast = {};
+let setup, view, placeMap, forecast = {};
 
 function write(texts) {
   for (const [id, text] of Object.entries(texts)) $(id).textContent = text;
@@ -12,7 +12,7 @@ function showProblem(error) {
 
 function draw(id, figure, whyEmpty) {
   $(id).dataset.empty = whyEmpty ?? "";
-  return figure ? drawFigure($(id), figure, false) : Plotly.purge($(id));
+  return figure ? drawFigure($(id), figure) : Plotly.purge($(id));
 }
 
 // Rows are reused, so that a live update does not take the keyboard's focus away.
@@ -25,31 +25,28 @@ function fillList(list, items, fill) {
   });
 }
 
-async function drawMap() {
+function drawMap() {
   $("map-card").hidden = !setup.map;
   if (!setup.map) return;
-  const [outline, ...base] = setup.map.data;
-  const data = [outline, ...view.heat, ...base, ...view.dots, ...(forecast.traces ?? [])];
-  const isFirst = !$("map").home;
-  // Keep wherever the reader has panned to.
-  const { xaxis, yaxis, images } = $("map").home ? $("map").layout : setup.map.layout;
-  const layout = { ...setup.map.layout, xaxis, yaxis, images, showlegend: innerWidth > 600 };
-  await drawFigure($("map"), { data, layout }, true);
-  if (isFirst) listenToMap($("map"));
+  setup.base ??= readBase(setup.map);
+  placeMap ??= Object.assign(new PlaceMap($("map"), setup.base, "Map of incidents and forecast boxes; the list beside it has the same boxes"), {
+    onPlace: (rank) => (markBox(rank), rank && showPlace({ box: rank })),
+    onGround: ({ x, y }) => showPlace({ x, y }, () => {}),
+  });
+  placeMap.setBase(setup.base);
+  placeMap.setLayers([...view.layers, ...(forecast.layers ?? [])]);
+  markRow(placeMap.state.chosen?.number);
 }
 
-// A click near a box opens the box, and any other opens the zone under it.
-function listenToMap(map) {
-  let box;
-  map.on("plotly_click", ({ points }) => (box = points[0].customdata));
-  map.onclick = ({ target, clientX, clientY }) => {
-    if (!target.classList.contains("nsewdrag")) return;
-    const [west, south, east, north] = boundsOf(map);
-    const { left, top, width, height } = target.getBoundingClientRect();
-    const point = { x: west + ((east - west) * (clientX - left)) / width, y: north - ((north - south) * (clientY - top)) / height };
-    showPlace(box ?? point, box ? showProblem : () => {});
-    box = null;
-  };
+function markRow(rank) {
+  $("boxes").querySelectorAll("button").forEach((button, number) => (button.ariaCurrent = String(number + 1 === rank)));
+}
+
+function markBox(rank) {
+  placeMap.choose(rank);
+  markRow(rank);
+  const [list, row] = [$("boxes"), $("boxes").children[rank - 1]];
+  if (row) list.scrollTop = row.offsetTop - list.offsetTop - list.clientHeight / 2;
 }
 
 function drawView() {
@@ -89,7 +86,13 @@ function drawForecast() {
     const chance = Math.min(99, Math.round(100 * box.probability));
     append(label, "small", { textContent: `${box.priority} priority · ${chance}% chance of any · ${box.since} so far` });
     if (box.status === "new") append(button, "span", { className: "tag", textContent: "new" });
-    button.onclick = () => showPlace({ box: box.rank });
+    button.onclick = () => {
+      placeMap.choose(box.rank);
+      markRow(box.rank);
+      placeMap.zoomToChosen();
+      $("map").scrollIntoView({ block: "nearest" });
+      showPlace({ box: box.rank });
+    };
   });
 }
 
@@ -111,7 +114,6 @@ async function showPlace(which, onError = showProblem) {
   write({ "place-title": place.title });
   $("place-facts").replaceChildren();
   for (const fact of place.facts) append($("place-facts"), "li", { textContent: fact });
-  if (place.bounds) showBounds($("map"), place.bounds);
   $("place").showModal();
   draw("place-history", place.history);
   draw("place-week", place.week, "These incidents have no usable time of day.");
@@ -140,7 +142,7 @@ async function load() {
   drawView();
   drawForecast();
   drawCompStat(compstat);
-  await drawMap();
+  drawMap();
 }
 
 // One load at a time; whatever changes meanwhile is picked up by one more.

@@ -6,6 +6,7 @@ import polars as pl
 
 from crimescape import phrases
 from crimescape.hotspots.report.backtest import cost_of_rotation
+from crimescape.reporting import maps
 from crimescape.reporting.charts import ACCENT, HEAT, PALETTE, bars, chart
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Columns, Page, Section, Table, Text
@@ -74,13 +75,7 @@ def audit_page(
         "5 or more": in_a_row >= 5,
     }
     fills = [
-        base.filled(
-            boxes.shapes[rows],
-            colour,
-            name,
-            simplify=False,
-            line={"color": "#5c2a05", "width": 0.7},
-        )
+        maps.areas(boxes.shapes[rows], colour, name, opacity=1, edge="#5c2a05")
         for (name, rows), colour in zip(bands.items(), HEAT[::2], strict=True)
     ]
     lengths = bars("Boxes", runs["in_a_row"].to_list(), runs["boxes"], ACCENT)
@@ -104,9 +99,7 @@ def audit_page(
                     height=240,
                     xaxis={"type": "linear", "dtick": 1},
                 ),
-                base.figure(
-                    [], fills, "Map of the current boxes by the length of their run", height=520
-                ),
+                base.map(fills, "Map of the current boxes by the length of their run", height=520),
             ],
         ),
     ]

@@ -1,27 +1,16 @@
 """The forecast in sentences, a map and ranked lists."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
-import shapely
 
 from crimescape import phrases
 from crimescape.arrays import Floats
-from crimescape.geo.contours import Contour
 from crimescape.hotspots.forecaster import Forecast
 from crimescape.reporting.charts import grid_paths
-from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Block, Columns, Page, Section, Table, Text
+from crimescape.reporting.page import Columns, Page, Section, Table, Text
 from crimescape.workspace.coverage import Resolution
 from crimescape.workspace.zones import UNKNOWN
-
-NUMBERED_BOXES = 10
-_SHADING = (
-    " Shading marks the smallest areas that held each share of last year's incidents, once "
-    "smoothed."
-)
 
 
 def _where_and_how_many(forecast: Forecast, boxes: pl.DataFrame, area_share: float) -> list[str]:
@@ -62,54 +51,6 @@ def _tiles(forecast: Forecast, area_share: float) -> list[tuple[str, str]]:
         (phrases.about(forecast.expected.sum()), "incidents expected in the boxes"),
         (phrases.about(forecast.probability.sum()), "boxes likely to see any incident"),
     ]
-
-
-def map_section(
-    base: BaseMap, forecast: Forecast, boxes: pl.DataFrame, heat: Sequence[Contour]
-) -> Section:
-    polygons = forecast.boxes.polygons()
-    tips = [
-        [
-            f"Box {row['rank']}: {row['streets'] or row['zone']}",
-            f"{row['priority'].title()} priority: {row['expected']:.2f} expected; "
-            f"{phrases.chance(row['probability'])} chance of any",
-            row["reason"],
-        ]
-        for row in boxes.iter_rows(named=True)
-    ]
-    crowd = busiest_group(forecast, base.area.shape)
-    numbered = np.setdiff1d(np.arange(len(boxes))[:NUMBERED_BOXES], [] if crowd is None else crowd)
-    under, over = base.heat(heat, "last year's incidents"), base.boxes(polygons, tips, numbered)
-    blocks: list[Block] = [
-        base.figure(
-            under, over, "Map of the forecast boxes over last year's density", places=polygons
-        ),
-        Text("Numbers are ranks." + _SHADING * bool(heat), quiet=True),
-    ]
-    if crowd is not None:
-        over = base.boxes(polygons, tips, np.arange(len(polygons)))
-        blocks.append(
-            base.figure(
-                under,
-                over,
-                "Close-up of the busiest group of boxes",
-                focus=polygons[crowd],
-                height=440,
-            )
-        )
-        blocks.append(Text("A close-up of the busiest group of boxes.", quiet=True))
-    return Section("Where", blocks)
-
-
-def busiest_group(forecast: Forecast, area: shapely.Geometry) -> np.ndarray | None:
-    """The heaviest group of neighbouring boxes, when the whole map is too wide to read them."""
-    boxes, (west, south, east, north) = forecast.boxes, area.bounds
-    if max(east - west, north - south) < 40 * boxes.side:
-        return None
-    top = slice(0, 200)
-    near = np.hypot(boxes.x[top, None] - boxes.x, boxes.y[top, None] - boxes.y) < 6 * boxes.side
-    crowd = near[np.argmax(near @ forecast.expected)]
-    return np.flatnonzero(crowd) if crowd.sum() >= 4 else None
 
 
 def boxes_section(boxes: pl.DataFrame, profiles: Floats, resolution: Resolution) -> Section:

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from crimescape import phrases
+from crimescape.reporting import maps
 from crimescape.reporting.charts import ACCENT, PALETTE, QUIET, chart, line
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Columns, Figure, Page, Section, Table, Text
@@ -14,9 +15,7 @@ from crimescape.sources.shapes import Layer
 
 ROLES = ("treated", "treated buffer", "control", "control buffer")
 SUSPECT = 0.1  # a spell before the operation that is less likely than this is a poor baseline
-_COLOURS = dict(
-    zip(ROLES, (ACCENT + "b0", ACCENT + "30", PALETTE[1] + "c0", PALETTE[1] + "40"), strict=True)
-)
+_COLOURS = dict(zip(ROLES, (ACCENT, ACCENT, PALETTE[1], PALETTE[1]), strict=True))
 _UNLIKE = (
     "The control's count differs from the treated area's by over a factor of two, so a "
     "citywide swing could pass for an effect. Leave out --control to have one matched."
@@ -134,7 +133,9 @@ def effect_page(
         ),
     }
     fills = [
-        base.filled(shape, _COLOURS[role], role.capitalize(), simplify=False)
+        maps.areas(
+            shape, _COLOURS[role], role.capitalize(), opacity=0.2 if "buffer" in role else 0.7
+        )
         for role, shape in zip(areas.columns["role"], areas.shapes, strict=True)
     ]
     matching = (
@@ -147,7 +148,7 @@ def effect_page(
         f"{matching * chosen}Anything else that changed in these areas at the same time, such as "
         "how much gets recorded, counts as the effect too."
     )
-    drawn = base.figure(fills[::-1], [], "Map of the treated and control areas", height=520)
+    drawn = base.map(fills[::-1], "Map of the treated and control areas", height=520)
     over_time = _chart(series, periods[-1][0])
     sections = [
         Section("Before and after", [over_time, Table.of(areas.columns, counts)]),

@@ -10,6 +10,7 @@ import polars as pl
 from crimescape import phrases
 from crimescape.patterns.emerging import COURSES
 from crimescape.places.cells import Cells
+from crimescape.reporting import maps
 from crimescape.reporting.charts import HEAT, PALETTE
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Block, Columns, Section, Table, Text
@@ -38,8 +39,8 @@ def clusters(base: BaseMap, cells: Cells, table: pl.DataFrame) -> Finding:
         none = "No cluster stands out from chance."
         return none, Section(title, [Text(none), method])
     bands = {"z under 5": z < 5, "z from 5 to 10": (z >= 5) & (z < 10), "z of 10 or more": z >= 10}
-    traces = [
-        base.cells(cells.shapes[hot & band], colour + "d0", name)
+    layers = [
+        maps.cells(cells.shapes[hot & band], colour, name)
         for (name, band), colour in zip(bands.items(), HEAT[2:], strict=True)
         if (hot & band).any()
     ]
@@ -50,7 +51,7 @@ def clusters(base: BaseMap, cells: Cells, table: pl.DataFrame) -> Finding:
         f"of the area, form clusters that hold {phrases.percent(counts[hot].sum() / counts.sum())} "
         "of the incidents."
     )
-    return said, Section(title, [base.figure(traces, [], "Map of significant clusters"), method])
+    return said, Section(title, [base.map(layers, "Map of significant clusters"), method])
 
 
 def courses(
@@ -66,14 +67,14 @@ def courses(
     if not table["course"].count():
         return _nothing(title, "No cell is hot in the last step, or in most steps.", method)
     found = {name: table["course"].eq_missing(name).to_numpy() for name in COURSES}
-    traces = [
-        base.cells(cells.shapes[rows], colour + "d0", name.title())
+    layers = [
+        maps.cells(cells.shapes[rows], colour, name.title())
         for (name, rows), colour in zip(found.items(), _COURSE_COLOURS, strict=True)
         if rows.any()
     ]
     lines = [[name.title(), COURSES[name], f"{rows.sum():,}"] for name, rows in found.items()]
     sizes = [f"{rows.sum():,} {name}" for name, rows in found.items() if rows.any()]
-    figure = base.figure(traces[::-1], [], "Map of each hot cell's course")
+    figure = base.map(layers[::-1], "Map of each hot cell's course")
     legend = Table(["Course", "Meaning", "Cells"], lines, [False, False, True])
     said = f"Over time, the hot cells are {phrases.joined(sizes)}."
     return said, Section(title, [figure, legend, method])
@@ -144,10 +145,8 @@ def concentration(table: pl.DataFrame) -> Finding:
 
 def top_segments(base: BaseMap, segments: Layer, incidents: float) -> Finding:
     top, lines = segments.columns.head(TOP_SEGMENTS), segments.shapes[:TOP_SEGMENTS]
-    traces = [
-        base.outline(lines, simplify=False, line={"color": PALETTE[5], "width": 5}),
-        base.ranks(lines, np.arange(len(lines))),
-    ]
+    details = [[phrases.counted(count, "incident")] for count in top["count"]]
+    ranked = maps.places(lines, top["street"], details, colour=PALETTE[5])
     columns: Columns = {
         "rank": ("#", "d"),
         "street": ("Street", ""),
@@ -157,9 +156,7 @@ def top_segments(base: BaseMap, segments: Layer, incidents: float) -> Finding:
     }
     placed = phrases.percent(float(segments.columns["count"].sum()) / incidents)
     blocks: list[Block] = [
-        base.figure(
-            [], traces, "Map of the top street segments", places=lines, focus=lines, height=480
-        ),
+        base.map([ranked], "Map of the top street segments", focus=lines, height=480),
         Table.of(top, columns, linked=True),
         Text(
             f"A segment runs between junctions. {placed} of the incidents lie within 50 m of one.",

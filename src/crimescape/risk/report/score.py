@@ -8,9 +8,10 @@ import polars as pl
 
 from crimescape import phrases
 from crimescape.learning.roc import Roc
+from crimescape.reporting import maps
 from crimescape.reporting.charts import ACCENT, HEAT, PALETTE, ranked_bars, roc_chart
 from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Block, Columns, Figure, Section, Table, Text
+from crimescape.reporting.page import Block, Columns, Map, Section, Table, Text
 
 # The share of cells that score at least as high, and that band's colour.
 BANDS = ((0.5, HEAT[0]), (0.25, HEAT[2]), (0.1, HEAT[4]), (0.03, "#7f2704"))
@@ -34,24 +35,22 @@ def verdict(scores: pl.DataFrame, how: str) -> str:
     return sentence + (f" Counting did better for {phrases.joined(lost)}." if lost else "")
 
 
-def _risk_map(base: BaseMap, shapes: Any, cells: pl.DataFrame, places: Any, height: int) -> Figure:
+def _risk_map(base: BaseMap, shapes: Any, cells: pl.DataFrame, listed: Any, height: int) -> Map:
     score = cells["score"].to_numpy()
     above = 1 - np.searchsorted(np.sort(score), score) / len(score)
     band = np.sum([above <= share for share, _ in BANDS], axis=0)
-    traces = [
-        base.cells(shapes[band == number], colour + "c0", f"Top {share:.0%} of cells")
+    layers = [
+        maps.cells(shapes[band == number], colour, f"Top {share:.0%} of cells")
         for number, (share, colour) in enumerate(BANDS, 1)
     ]
-    top = np.argsort(-score)[:1000]
+    top = np.argsort(-score, kind="stable")[:1000]
     tips = [
         [f"Score {value:.2f}", *([] if count is None else [f"{count:,} recorded"]), nearby or ""]
         for value, count, nearby in cells[top].select("score", "count", "pois").rows()
     ]
-    hover, title = (
-        base.tooltips(shapes[top], tips),
-        f"Map of risk scores for {cells['category'][0]}",
-    )
-    return base.figure(traces, [hover], title, places=places, height=height)
+    layers.append(maps.tooltips(shapes[top], tips))
+    layers.append(maps.places(shapes[listed], [None] * len(listed), tips[: len(listed)], opacity=0))
+    return base.map(layers, f"Map of risk scores for {cells['category'][0]}", height=height)
 
 
 def map_sections(base: BaseMap, shapes: Any, cells: pl.DataFrame) -> list[Section]:
@@ -61,9 +60,9 @@ def map_sections(base: BaseMap, shapes: Any, cells: pl.DataFrame) -> list[Sectio
     for number, rows in enumerate(groups[:MAPS_SHOWN]):
         top = np.argsort(-rows["score"].to_numpy(), kind="stable")[:PLACES_LISTED]
         blocks: list[Block] = (
-            [_risk_map(base, shapes, rows, (), 420)]
+            [_risk_map(base, shapes, rows, top[:0], 420)]
             if number
-            else [_risk_map(base, shapes, rows, shapes[top], 620), _top_cells(rows[top])]
+            else [_risk_map(base, shapes, rows, top, 620), _top_cells(rows[top])]
         )
         sections.append(Section(f"Risk: {rows['category'][0]}", blocks))
     if len(groups) > MAPS_SHOWN:
@@ -145,10 +144,10 @@ def what_if_section(
         (up & ~strong, HEAT[1], "Up 0.01 to 0.05"),
         (up & strong, HEAT[4], "Up 0.05 or more"),
     ]
-    traces = [base.cells(shapes[rows], colour + "c0", name) for rows, colour, name in bands]
+    layers = [maps.cells(shapes[rows], colour, name) for rows, colour, name in bands]
     moved = up | down
-    tips = base.tooltips(shapes[moved], [[f"{value:+.3f}"] for value in change[moved]])
+    tips = maps.tooltips(shapes[moved], [[f"{value:+.3f}"] for value in change[moved]])
     focus = shapes[moved] if moved.any() else None
-    figure = base.figure(traces, [tips], "Map of the change in score", focus=focus, height=480)
+    figure = base.map([*layers, tips], "Map of the change in score", focus=focus, height=480)
     note = "The mean change over the offences. It shows association, not cause."
     return sentence, Section("What if", [figure, Text(note, quiet=True)])

@@ -11,13 +11,23 @@ from crimescape import phrases
 from crimescape.arrays import Bools, Floats
 from crimescape.learning.pool import repeatable
 from crimescape.learning.roc import delong, roc_curve
-from crimescape.reporting.charts import HEAT, PALETTE, Trace, bars, chart, plain, roc_chart, values
-from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Block, Bullets, Columns, Figure, Gallery, Section, Table, Text
+from crimescape.reporting import maps
+from crimescape.reporting.charts import HEAT, PALETTE, bars, chart, plain, roc_chart, values
+from crimescape.reporting.maps import BaseMap, MapLayer
+from crimescape.reporting.page import (
+    Block,
+    Bullets,
+    Columns,
+    Figure,
+    Gallery,
+    Section,
+    Table,
+    Text,
+)
 from crimescape.streetview.dataset import Dataset
 from crimescape.streetview.regions import Region
 from crimescape.streetview.report.imagery import coverage_table
-from crimescape.streetview.report.label import COLOURS, marker, place_traces
+from crimescape.streetview.report.label import COLOURS, place_layers
 from crimescape.streetview.scoring import Classified, SpatialFolds
 from crimescape.streetview.sources.places import HIGH, LOWER, UNKNOWN
 from crimescape.streetview.vision.segmenters import licence_note
@@ -34,13 +44,13 @@ RATES_NOTE = (
 CLASSES_SHOWN = 12
 MOST_EMBEDDED = 400
 _MARKERS = {
-    "high, called high": marker(HIGH),
-    "high, called lower": marker(HIGH, "circle-open"),
-    "lower, called lower": marker(LOWER),
-    "lower, called high": marker(LOWER, "circle-open"),
-    "unlabelled, called high": marker(HIGH, "diamond"),
-    "unlabelled, called lower": marker(LOWER, "diamond"),
-    "unknown: no imagery": marker(UNKNOWN, "x"),
+    "high, called high": (HIGH, "circle"),
+    "high, called lower": (HIGH, "circle-open"),
+    "lower, called lower": (LOWER, "circle"),
+    "lower, called high": (LOWER, "circle-open"),
+    "unlabelled, called high": (HIGH, "diamond"),
+    "unlabelled, called lower": (LOWER, "diamond"),
+    "unknown: no imagery": (UNKNOWN, "x"),
 }
 
 
@@ -67,16 +77,18 @@ def verdict(found: Classified) -> list[str]:
     return sentences
 
 
-def grid_traces(base: BaseMap, squares: np.ndarray, score: Floats) -> list[Trace]:
+def grid_layers(squares: np.ndarray, score: Floats) -> list[MapLayer]:
     bands = ((0, "#d4e3f2"), (0.25, HEAT[0]), (0.5, HEAT[2]), (0.75, HEAT[4]))
     band = (score // 0.25).clip(max=3)
     return [
-        base.cells(squares[band == n], colour + "b0", f"Grid: {low:g} to {low + 0.25:g}")
+        maps.cells(squares[band == n], colour, f"Grid: {low:g} to {low + 0.25:g}")
         for n, (low, colour) in enumerate(bands)
     ]
 
 
-def map_section(base: BaseMap, points: Floats, places: pl.DataFrame, under: list[Trace]) -> Section:
+def map_section(
+    base: BaseMap, points: Floats, places: pl.DataFrame, under: list[MapLayer]
+) -> Section:
     called = pl.format("{}, called {}", pl.col("label").fill_null("unlabelled"), "predicted")
     group = pl.when(pl.col("score").is_null()).then(pl.lit("unknown: no imagery")).otherwise(called)
     tips = [
@@ -85,7 +97,7 @@ def map_section(base: BaseMap, points: Floats, places: pl.DataFrame, under: list
         else f"Score {score:.2f}, from {phrases.counted(count, 'image')}"
         for score, count in places["score", "images"].rows()
     ]
-    traces = place_traces(base, points, places.select(group).to_series(), _MARKERS, tips)
+    layers = place_layers(points, places.select(group).to_series(), _MARKERS, tips)
     top = (
         places.with_row_index()
         .filter(pl.col("label").is_null() & pl.col("score").is_not_null())
@@ -93,18 +105,19 @@ def map_section(base: BaseMap, points: Floats, places: pl.DataFrame, under: list
         .head(20)
     )
     around = shapely.buffer(shapely.points(points[top["index"]]), 100)
-    blocks: list[Block] = [
-        base.figure(under, traces, "Map of the classified places", places=around)
-    ]
+    labels = [f"Place {place}" for place in top["place"]]
+    listed = maps.places(around, labels, [[tips[n]] for n in top["index"]], opacity=0.1)
+    blocks: list[Block] = [base.map([*under, *layers, listed], "Map of the classified places")]
     if len(top):
         columns: Columns = {
+            "rank": ("#", "d"),
             "place": ("Unlabelled place", "d"),
             "lon": ("Longitude", ".5f"),
             "lat": ("Latitude", ".5f"),
             "score": ("Score", ".2f"),
             "images": ("Images", ",d"),
         }
-        blocks.append(Table.of(top, columns, linked=True))
+        blocks.append(Table.of(top.with_row_index("rank", 1), columns, linked=True))
     return Section("Where", blocks)
 
 
@@ -138,7 +151,7 @@ def _scatter(points: Floats, high: Bools, name: str) -> Figure:
             "name": label.capitalize(),
             "x": values(points[rows, 0], 2),
             "y": values(points[rows, 1], 2),
-            "marker": marker(label, symbol, 7),
+            "marker": {"color": COLOURS[label], "symbol": symbol, "size": 7},
             "hoverinfo": "skip",
         }
         for label, rows, symbol in ((HIGH, high, "circle"), (LOWER, ~high, "square"))

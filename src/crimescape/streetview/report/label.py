@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
-import shapely
 
 from crimescape import phrases
 from crimescape.arrays import Floats
-from crimescape.reporting.charts import ACCENT, Trace, plain
-from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Figure, Page, Section, Table, Text
+from crimescape.reporting import maps
+from crimescape.reporting.charts import ACCENT
+from crimescape.reporting.maps import MapLayer
+from crimescape.reporting.page import Map, Page, Section, Table, Text
 from crimescape.reporting.result import Result
 from crimescape.streetview.narratives import KINDS, Agreement
 from crimescape.streetview.report.results import step_result
@@ -23,53 +23,37 @@ COLOURS = {HIGH: "#d55e00", LOWER: ACCENT, UNLABELLED: "#009e73", UNKNOWN: "#8c8
 MOST_DOTS = 20_000
 
 
-def marker(kind: str, symbol: str = "circle", size: int = 9) -> dict[str, object]:
-    edge = {"width": 1.5 if "open" in symbol else 0.6, "color": "#fff"}
-    return {"color": COLOURS[kind], "symbol": symbol, "size": size, "line": edge}
-
-
-def place_traces(
-    base: BaseMap,
-    points: Floats,
-    groups: pl.Series,
-    markers: Mapping[str, Mapping[str, object]],
-    tips: Sequence[str],
-) -> list[Trace]:
-    """A trace for each group of `markers` that has places, with its size in the legend."""
-    traces = []
-    for name, style in reversed(list(markers.items())):
+def place_layers(
+    points: Floats, groups: pl.Series, markers: Mapping[str, tuple[str, str]], tips: Sequence[str]
+) -> list[MapLayer]:
+    """A layer for each group that has places. `markers` gives its label and its symbol."""
+    layers = []
+    for name, (label, symbol) in reversed(list(markers.items())):
         rows = (groups == name).arg_true()
         shown = rows.gather_every(len(rows) // MOST_DOTS + 1)
         if len(rows):
-            traces.append(
-                base.at(
-                    shapely.points(points[shown]),
-                    mode="markers",
-                    marker=dict(style),
-                    name=f"{name.capitalize()} ({len(rows):,})",
-                    showlegend=True,
-                    hovertext=[plain(tips[row]) for row in shown],
-                    hoverinfo="text",
+            legend, details = f"{name.capitalize()} ({len(rows):,})", [[tips[n]] for n in shown]
+            layers.append(
+                maps.points(
+                    points[shown], COLOURS[label], legend, size=9, symbol=symbol, details=details
                 )
             )
-    return traces
+    return layers
 
 
-def label_map(survey: Survey, places: pl.DataFrame, **dots: Floats) -> Figure:
+def label_map(survey: Survey, places: pl.DataFrame, **dots: Floats) -> Map:
     """`places` may have a count of `images`. `dots` are drawn under them, by name."""
-    base, style = survey.base_map, {"size": 3, "color": "#56b4e9"}
-    small = {"mode": "markers", "marker": style, "showlegend": True, "hoverinfo": "skip"}
     under = [
-        base.at(shapely.points(spots[:: len(spots) // MOST_DOTS + 1]), name=name.title(), **small)
+        maps.points(spots[:: len(spots) // MOST_DOTS + 1], "#56b4e9", name.title(), size=4)
         for name, spots in dots.items()
     ]
     groups, tips = places["label"].fill_null(UNLABELLED), places["origin"]
     if "images" in places.columns:
         groups = groups.zip_with(places["images"] > 0, pl.Series([UNKNOWN]))
         tips = tips + ": " + places["images"].cast(pl.String) + " images"
-    markers = {kind: marker(kind, "x" if kind == UNKNOWN else "circle") for kind in COLOURS}
-    traces = place_traces(base, survey.points, groups, markers, tips.to_list())
-    return base.figure([], [*under, *traces], "Map of the places and their labels", height=560)
+    markers = {kind: (kind, "x" if kind == UNKNOWN else "circle") for kind in COLOURS}
+    layers = [*under, *place_layers(survey.points, groups, markers, tips.to_list())]
+    return survey.base_map.map(layers, "Map of the places and their labels", height=560)
 
 
 def count_labels(places: pl.DataFrame) -> str:

@@ -99,9 +99,7 @@ def _map_section(dataset: Dataset, rows: pl.DataFrame, cells: Layer | None) -> S
     region = dataset.region
     extent = region.points if cells is None else np.vstack([region.points, region.image_points])
     base = base_map(extent, region.crs, dataset.files.store if dataset.files else None)
-    under = (
-        report.grid_traces(base, cells.shapes, cells.columns["score"].to_numpy()) if cells else []
-    )
+    under = report.grid_layers(cells.shapes, cells.columns["score"].to_numpy()) if cells else []
     return report.map_section(base, region.points, rows, under)
 
 

@@ -1,0 +1,64 @@
+"""What every map of a workspace shows: the study area, its zones and its streets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from crimescape.geo.area import StudyArea
+from crimescape.reporting.charts import QUIET
+from crimescape.reporting.maps.layers import MapLayer, outlines
+from crimescape.reporting.maps.streets import MapStreets
+from crimescape.reporting.page import Map
+from crimescape.workspace.view import View
+from crimescape.workspace.zones import UNKNOWN, Zones
+
+MOST_ZONE_LABELS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class BaseMap:
+    """`labels` has each zone's name, x and y, the busiest first."""
+
+    crs: str
+    area: StudyArea
+    zones: Zones | None = None
+    labels: Sequence[tuple[str, float, float]] = ()
+    streets: MapStreets = field(default_factory=MapStreets)
+    imperial: bool = False
+
+    @classmethod
+    def of(
+        cls, view: View, area: StudyArea, zones: Zones | None, incidents: pl.DataFrame | None
+    ) -> "BaseMap":
+        """Zones are labelled in the middle of their incidents, so recorded areas show too."""
+        labels = []
+        if incidents is not None:
+            some = incidents.select("zone", "x", "y").gather_every(len(incidents) // 100_000 + 1)
+            labels = (
+                some.filter(pl.col("zone") != UNKNOWN)
+                .group_by(pl.col("zone").cast(pl.String))
+                .agg(pl.len(), pl.col("x", "y").mean())
+                .filter(pl.col("len") >= 10)
+                .sort("len", "zone", descending=[True, False])
+                .head(MOST_ZONE_LABELS)["zone", "x", "y"]
+                .rows()
+            )
+        return cls(view.crs, area, zones, labels, MapStreets(view.streets, area.shape))
+
+    def borders(self) -> list[MapLayer]:
+        zones = [] if self.zones is None else [outlines(self.zones.shapes, "#8f7fb0", width=1)]
+        return [*zones, outlines(self.area.shape, QUIET, dashed=self.area.derived)]
+
+    def map(
+        self,
+        layers: Sequence[MapLayer],
+        description: str,
+        *,
+        focus: Any = None,
+        height: int = 620,
+        static: bool = False,
+    ) -> Map:
+        """It opens on the shapes in `focus`, or else on the whole area."""
+        return Map(self, layers, description, focus, height, static)

@@ -1,0 +1,117 @@
+"""Where the static map's numbers and names go, so that none overprints another. All in pixels."""
+
+import math
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+
+from crimescape.arrays import Floats
+from crimescape.reporting.maps.drawing import LOOK
+
+NAME_SIZE = 9.5
+NUMBER_RADIUS = 9.0
+SLIDE = 14  # between the spots that are tried along a street
+# Around a small place, from the north-west, in widening rings.
+_ASIDE = [
+    (-reach * math.cos(turn), -reach * math.sin(turn))
+    for reach in (17, 34, 51)
+    for turn in np.arange(1, 9) * math.pi / 4
+]
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+    x: float
+    y: float
+    degrees: float = 0
+
+
+def shortened(name: str) -> str:
+    most, name = LOOK["longestName"], " ".join(name.split())
+    return name if len(name) <= most else name[: most - 1] + "…"
+
+
+def text_width(text: str, size: float = NAME_SIZE) -> float:
+    """The SVG sets its text to this width, so that the labels fit in whichever font is used."""
+
+    def ems(letter: str) -> float:
+        if unicodedata.east_asian_width(letter) in "WF":
+            return 1
+        return 0.3 if letter in " Iijlt.,'" else 0.7 if letter.isupper() else 0.57
+
+    return size * sum(map(ems, text))
+
+
+class Labels:
+    """Each label takes the room around a line segment. The first to ask for a spot gets it."""
+
+    def __init__(self, width: float, height: float) -> None:
+        self._size = np.array([width, height])
+        self._taken, self._radii = np.empty(0, object), np.empty(0)
+
+    def claim(self, ends: Floats, radius: float) -> int | None:
+        """Take the first free one of these segments, each of two points, and say which."""
+        edge = min(radius, NUMBER_RADIUS)
+        inside = np.flatnonzero(((ends >= edge) & (ends <= self._size - edge)).all(axis=(1, 2)))
+        for n, segment in zip(inside, shapely.linestrings(ends[inside]), strict=True):
+            if (shapely.distance(segment, self._taken) >= self._radii + radius).all():
+                self._taken = np.append(self._taken, segment)
+                self._radii = np.append(self._radii, radius)
+                return int(n)
+        return None
+
+    def number(self, middle: Floats, corner: Floats, size: float) -> Floats | None:
+        """The spot for the number of a place that is `size` across."""
+        spots = middle + np.array(_ASIDE)
+        if size >= LOOK["numberedFrom"]:
+            spots = np.vstack([middle, spots[:8]])
+        if size >= LOOK["cornerFrom"] and (corner != middle).any():
+            spots = np.vstack([corner + NUMBER_RADIUS + 2, spots])
+        found = self.claim(np.stack([spots, spots], axis=1), NUMBER_RADIUS + 0.5)
+        return None if found is None else spots[found]
+
+    def zone_names(self, names: Sequence[str], spots: Floats) -> Iterator[Name]:
+        for text, spot in zip(map(shortened, names), spots, strict=True):
+            half = np.array([[-0.5, 0], [0.5, 0]]) * text_width(text)
+            shifts = np.array([[0, 0], [0, -14], [0, 14]])
+            if (found := self.claim(spot + shifts[:, None] + half, 9)) is not None:
+                yield Name(text, *(spot + shifts[found]))
+
+    def street_names(
+        self, names: Sequence[str], lines: Any, near: Any, clearance: float
+    ) -> Iterator[Name]:
+        """Each name once, on a straight stretch as close to `near` as there is room for."""
+        texts, named = list(map(shortened, names)), set()
+        width, length = np.array(list(map(text_width, texts))), shapely.length(lines)
+        tries = np.where(length >= 0.8 * width, (length - width).clip(0) // SLIDE + 1, 0).astype(
+            int
+        )
+        line, first = np.repeat(np.arange(len(lines)), tries), tries.cumsum() - tries
+        centre = length[line] / 2 + (np.arange(len(line)) - (first + (tries - 1) / 2)[line]) * SLIDE
+        arc = np.minimum(width, length)[line]
+        start, end = (_points_along(lines, line, centre + side * arc / 2) for side in (-1, 1))
+        chord, middle = np.hypot(*(end - start).T), (start + end) / 2
+        half = (end - start) * (width[line] / 2 / chord.clip(1e-9))[:, None]
+        ends = np.stack([middle - half, middle + half], axis=1)
+        away = shapely.distance(shapely.points(middle), near)
+        for n in np.flatnonzero(tries):
+            if texts[n] in named:
+                continue
+            own = first[n] + np.argsort(away[first[n] : first[n] + tries[n]], kind="stable")
+            own = own[chord[own] >= LOOK["straightness"] * arc[own]]
+            if (found := self.claim(ends[own], clearance)) is not None:
+                named.add(texts[n])
+                (dx, dy), (x, y) = half[own[found]], middle[own[found]]
+                # Upright, and read upwards on a street that runs about north.
+                yield Name(texts[n], x, y, (math.degrees(math.atan2(dy, dx)) + 100) % 180 - 100)
+
+
+def _points_along(lines: Any, line: Any, distance: Floats) -> Floats:
+    return np.asarray(
+        shapely.get_coordinates(shapely.line_interpolate_point(lines[line], distance.clip(0)))
+    )

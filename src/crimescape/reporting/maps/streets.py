@@ -1,0 +1,79 @@
+"""Streets made ready to draw: joined into long lines, and ranked for thinning when zoomed out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+from crimescape.arrays import Bools, Floats
+from crimescape.places.streets import MAIN_ROADS, PATHS, Streets
+
+MARGIN = 1000.0  # metres of streets that are kept around the study area
+MOST_INK = 0.15  # pixels of street line for each pixel of built-up land
+BUILT_UP_CELL = 500.0
+ALL_DRAWN_AT = 6.0  # metres to a pixel
+
+
+@dataclass(frozen=True)
+class RankedLines:
+    """The most important first. A line is drawn up to `coarsest` metres to a pixel."""
+
+    lines: Any
+    names: list[str | None]
+    main: Bools
+    coarsest: Floats
+
+    @cached_property
+    def tree(self) -> shapely.STRtree:
+        return shapely.STRtree(self.lines)
+
+
+@dataclass(frozen=True, eq=False)
+class MapStreets:
+    """Maps that share one of these share the work, which waits until one is drawn."""
+
+    streets: Streets | None = None
+    area: shapely.Geometry | None = None
+
+    @property
+    def from_openstreetmap(self) -> bool:
+        facts = pl.DataFrame() if self.streets is None else self.streets.facts
+        return "osm_id" in facts and facts["osm_id"].count() > 0
+
+    @cached_property
+    def ranked(self) -> RankedLines:
+        if self.streets is not None:
+            window = shapely.envelope(self.area).buffer(MARGIN, join_style="mitre")
+            is_named = self.streets.facts["name"].is_not_null().to_numpy()
+            near = shapely.intersects(window, shapely.envelope(self.streets.lines))
+            if (kept := near & (is_named | ~self.streets.matching(PATHS))).any():
+                return _ranked(self.streets.take(kept))
+        return RankedLines(np.empty(0, object), [], np.empty(0, bool), np.empty(0))
+
+
+def _ranked(streets: Streets) -> RankedLines:
+    pieces, row = shapely.get_parts(streets.lines, return_index=True)
+    groups = (
+        streets.facts.select("name", main=pl.Series(streets.matching(MAIN_ROADS)))[row]
+        .with_row_index()
+        .group_by("name", "main", maintain_order=True)
+        .agg("index")
+    )
+    together = shapely.multilinestrings(
+        pieces[groups["index"].explode().to_numpy()],
+        indices=np.repeat(np.arange(len(groups)), groups["index"].list.len()),
+    )
+    lines, group = shapely.get_parts(shapely.line_merge(together), return_index=True)
+    main, length = groups["main"].to_numpy()[group], shapely.length(lines)
+    order = np.lexsort((-length, ~main))
+    cells = np.unique(shapely.get_coordinates(lines) // BUILT_UP_CELL @ [1, 1j])
+    coarsest = MOST_INK * len(cells) * BUILT_UP_CELL**2 / length[order].cumsum()
+    return RankedLines(
+        shapely.simplify(lines[order], 1, preserve_topology=False),
+        groups["name"].gather(group[order]).to_list(),
+        main[order],
+        coarsest.clip(min=ALL_DRAWN_AT),
+    )
