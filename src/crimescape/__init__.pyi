@@ -36,6 +36,7 @@ from .importing.ingest import (
 )
 from .importing.layers import add_boundary as add_boundary, add_zones as add_zones
 from .importing.population import add_population as add_population
+from .importing.settings import settings as settings
 from .importing.surroundings import add_pois as add_pois, add_streets as add_streets
 from .learning.cluster import use_cluster as use_cluster
 from .patterns.effect import measure_effect as measure_effect

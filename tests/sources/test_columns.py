@@ -3,11 +3,9 @@ import json
 import polars as pl
 import pytest
 from helpers import CLEAN, SHARED, needs_shared_data
-from hypothesis import given, strategies as st
 
 from crimescape import InputError
 from crimescape.sources.offences import is_left_out
-from crimescape.sources.street_names import street_names
 
 ANSWERS = [
     {**answer, "path": folder / answer["file"]}
@@ -97,33 +95,6 @@ def test_nothing_about_people_reaches_the_workspace(ingest, workspace):
     assert not any(
         secret in text for text in [said, *kept] for secret in ("SECRET", "98765 ", "1971-")
     )
-
-
-@pytest.mark.parametrize(
-    ("address", "street"),
-    [
-        ("012XX N MAYFIELD AVE", "N MAYFIELD AVE"),
-        ("1 - 39 BLOCK OF L STREET NW", "L STREET NW"),
-        ("1400 W  37TH     ST", "W 37TH ST"),
-        ("300 E 21 ST Apt 4B", "E 21 ST"),
-        ("On or near Stanwick Gardens", "Stanwick Gardens"),
-        ("MINT ST / MISSION ST", "MINT ST / MISSION ST"),
-        ("Hauptstraße 12a", "Hauptstraße"),
-        ("OFFSET TO PROTECT PRIVACY", None),
-    ],
-)
-def test_street_names(address, street):
-    assert street_names(pl.Series([address])).item() == street
-
-
-@given(
-    st.integers(0, 99_999),
-    st.sampled_from(
-        ["{} Elm Road", "Elm Road {}", "{}B Elm Road #7", "Flat 2, {} Elm Road", "{} 1/2 Elm Road"]
-    ),
-)
-def test_no_house_number_survives(number, pattern):
-    assert street_names(pl.Series([pattern.format(number)])).item() == "Elm Road"
 
 
 def test_which_offences_are_left_out():

@@ -11,7 +11,7 @@ import crimescape
 from crimescape.cli.building import Json, flags_of
 from crimescape.cli.printing import say
 from crimescape.errors import listing
-from crimescape.importing.options import ForgetOptions, IngestOptions, SyncOptions
+from crimescape.importing.options import ForgetOptions, IngestOptions, SettingsOptions, SyncOptions
 from crimescape.options.common import InWorkspace
 
 app = Typer()
@@ -84,6 +84,12 @@ def group(
         crimescape.save_group(name, categories or (), **options)
     groups = crimescape.list_groups(**options)
     say("\n".join(f"{key}: {', '.join(names)}" for key, names in groups.items()) or "No groups.")
+
+
+@app.command()
+@flags_of(SettingsOptions)
+def settings(**options: Any) -> None:
+    say("\n".join(f"{name}: {value}" for name, value in crimescape.settings(**options).items()))
 
 
 @app.command()

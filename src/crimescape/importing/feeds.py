@@ -13,6 +13,7 @@ import xxhash
 
 from crimescape.errors import InputError, ServiceError
 from crimescape.progress import counted
+from crimescape.sources.address_columns import GIVEN_NUMBER, GIVEN_TOWN
 from crimescape.sources.incidents import Batch, Reading
 from crimescape.sources.portals.addresses import Feed
 from crimescape.sources.portals.arcgis import ArcGis
@@ -107,7 +108,9 @@ class _Staging:
         if earlier and not is_first and not progress.layout.reads_like(earlier):
             return False
         self.folder.mkdir(parents=True, exist_ok=True)
-        batch.rows.write_parquet(self.folder / f"rows-{progress.pages}.parquet")
+        batch.rows.drop(GIVEN_NUMBER, GIVEN_TOWN, strict=False).write_parquet(
+            self.folder / f"rows-{progress.pages}.parquet"
+        )
         batch.rejected.with_columns(pl.col("row") + progress.read).write_parquet(
             self.folder / f"rejected-{progress.pages}.parquet"
         )

@@ -119,6 +119,7 @@ def ingest(options: IngestOptions) -> Imported:
         where=list(options.where),
         words=None if options.words is None else read_word_list(options.words).rows,
         time_format=options.time_format and check_time_format(options.time_format),
+        house_numbers=options.house_numbers,
     )
     period = options.replace_period and _period(*options.replace_period)
     told = Instructions(period, options.treat_as)

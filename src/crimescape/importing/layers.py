@@ -20,6 +20,7 @@ from crimescape.sources.shapes import Layer, layer_from_frame, repaired_polygons
 from crimescape.sources.tables import Table, read_shapes
 from crimescape.sources.vocabulary import words
 from crimescape.workspace.layers import write_layer
+from crimescape.workspace.preferences import Preferences
 from crimescape.workspace.store import Store
 from crimescape.workspace.zones import PREFIX, choose_label_column, zones_layer
 
@@ -92,7 +93,7 @@ def add_boundary(options: BoundaryOptions) -> str:
     with store.writing():
         write_layer(store, "boundary", Layer(pl.DataFrame(), outline, LON_LAT))
     area = project_shapes(outline[0], LON_LAT, utm_zone(*outline[0].centroid.coords[0])).area
-    return f"The boundary covers {area / 1e6:,.1f} km².{held}"
+    return f"The boundary covers {Preferences.read(store).area(area)}.{held}"
 
 
 @takes(ZonesOptions)

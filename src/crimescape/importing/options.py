@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from crimescape.options import Data, Day, Option, Options, Shape
 from crimescape.options.common import READING, Crs, InWorkspace, column
+from crimescape.options.distances import Paper, Units
 
 Files = Data | Sequence[Data]
 Polygons = Data | Shape | Sequence[Data | Shape]
@@ -13,6 +14,10 @@ _X, _Y = (
     column("Longitude or easting.", "--x-column"),
     column("Latitude or northing.", "--y-column"),
 )
+_BESIDE_ADDRESS = {
+    "cross_street": column("The other street of a junction.", "--cross-street-column"),
+    "town": column("The town, which tells streets of one name apart.", "--town-column"),
+}
 INCIDENT_COLUMNS = {
     "time": column(
         "When it happened: DATE, DATE+TIME or YEAR+MONTH+DAY+HOUR+MINUTE.", "--time-column"
@@ -28,7 +33,8 @@ INCIDENT_COLUMNS = {
     "count": column("How many incidents a row stands for.", "--count-column"),
     "location_type": column("The kind of place.", "--location-type-column"),
     "text": column("Free text that gives the offence; it is not stored.", "--text-column"),
-    "street": column("An address; only its street name is stored.", "--street-column"),
+    "street": column("The address: one column, or several as NUMBER+NAME+TYPE.", "--street-column"),
+    **_BESIDE_ADDRESS,
 }
 
 
@@ -66,6 +72,9 @@ class ReadingOptions(Options):
     ] = None
     columns: Annotated[Mapping[str, str] | None, _columns(INCIDENT_COLUMNS)] = None
     keep: Annotated[Sequence[str], _reading("Further columns to store.", "COLUMN")] = ()
+    house_numbers: Annotated[
+        bool | None, _reading("Store house numbers too, from now on. No report shows them.")
+    ] = None
     where: Annotated[
         Sequence[str],
         _reading("Import only the rows with COLUMN=A|B, or with != ~ !~ > >= < <=.", "CONDITION"),
@@ -111,6 +120,13 @@ class ForgetOptions(InWorkspace):
     start: Annotated[Day | None, Option("The first day to erase.", ("--from",), "DATE")] = None
     end: Annotated[Day | None, Option("The day after the last.", ("--to",), "DATE")] = None
     dry_run: Annotated[bool, Option("Count the rows, and erase nothing.")] = False
+
+
+class SettingsOptions(InWorkspace):
+    """Show or change the units and paper size of reports."""
+
+    units: Annotated[Units | None, Option("Metres and kilometres, or feet and miles.")] = None
+    paper: Annotated[Paper | None, Option("The paper to print on.")] = None
 
 
 class GroupName(InWorkspace):

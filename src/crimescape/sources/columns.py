@@ -7,6 +7,13 @@ import polars as pl
 
 from crimescape.errors import InputError, listing
 from crimescape.sources import vocabulary as v
+from crimescape.sources.address_columns import (
+    CROSS_STREET,
+    ONLY_A_NUMBER,
+    AddressColumns,
+    address_columns,
+    named_parts,
+)
 from crimescape.sources.free_text import WordList
 from crimescape.sources.id_columns import choose_ids
 from crimescape.sources.numbers import read_numbers
@@ -18,7 +25,7 @@ from crimescape.sources.time_format import HINT
 
 MOMENTS: tuple[Moment, ...] = ("time", "end_time", "reported")
 LABELS = ("id", "case", "location_type", "category", "area", "count", "street", "text")
-ROLES = (*MOMENTS, "x", "y", *LABELS)
+ROLES = (*MOMENTS, "x", "y", *LABELS, "cross_street", "town")
 NO_COLUMN = "none"
 
 
@@ -28,25 +35,37 @@ class Columns:
     position: PositionColumns | None
     labels: dict[str, str]
     kept: list[str] = field(default_factory=list)
+    address: AddressColumns | None = None
 
     @property
     def names(self) -> list[str]:
         """Every column that is read."""
         times = [name for columns in self.times.values() for name in columns.names]
         position = self.position.names if self.position else []
-        return list(dict.fromkeys([*times, *position, *self.labels.values(), *self.kept]))
+        address = self.address.names if self.address else []
+        return list(dict.fromkeys([*times, *position, *self.labels.values(), *address, *self.kept]))
+
+    @property
+    def _beside_address(self) -> dict[str, str]:
+        roles = ("cross_street", "town") if self.address else ()
+        return {role: name for role in roles if (name := getattr(self.address, role))}
 
     def named(self) -> dict[str, str]:
         """These choices as a user would name them, to read further pages of one source alike."""
         times = {str(moment): "+".join(each.names) for moment, each in self.times.items()}
         position = {"x": self.position.x, "y": self.position.y} if self.position else {}
-        return dict.fromkeys(ROLES, NO_COLUMN) | times | position | self.labels
+        address = {"street": "+".join(self.address.parts)} if self.address else {}
+        labels = self.labels | address | self._beside_address
+        return dict.fromkeys(ROLES, NO_COLUMN) | times | position | labels
 
     def describe(self) -> dict[str, str]:
         times = {moment: " + ".join(columns.names) for moment, columns in self.times.items()}
         position = {"position": str(self.position)} if self.position else {}
         kept = {"kept": ", ".join(self.kept)} if self.kept else {}
-        return {**times, **position, **self.labels, **kept}  # type: ignore[dict-item]
+        labels, parts = self.labels | self._beside_address, self.address and self.address.parts
+        if parts and [*parts] != [labels["street"]]:
+            labels["address"] = " + ".join(parts)
+        return {**times, **position, **labels, **kept}  # type: ignore[dict-item]
 
 
 def option_for(role: str) -> str:
@@ -65,8 +84,12 @@ def choose_columns(
     labels = {
         role: table.require(named[role], option_for(role))
         for role in LABELS
-        if named.get(role, NO_COLUMN).lower() != NO_COLUMN
+        if role != "street" and named.get(role, NO_COLUMN).lower() != NO_COLUMN
     }
+    parts = []
+    if named.get("street", NO_COLUMN).lower() != NO_COLUMN:
+        taken.update(parts := named_parts(table, named["street"], option_for("street")))
+        labels["street"] = max(parts, key=lambda name: _letters(table.sample[name]))
     if not {"id", "case"} <= set(named):
         free = [name for name in table.columns if name not in {*taken, *labels.values()}]
         ids = choose_ids(table, free, labels)
@@ -79,7 +102,19 @@ def choose_columns(
             labels[role] = found
     if not {"category", "text"} & {*labels, *named} and (found := _text_column(table, words)):
         labels["text"] = found
-    return Columns(times, position, labels, [table.require(name, "--keep") for name in keep])
+    kept = [table.require(name, "--keep") for name in keep]
+    if "street" not in labels:
+        return Columns(times, position, labels, kept)
+    address = address_columns(table, parts or [labels["street"]], named, {*taken, *labels.values()})
+    return Columns(times, position, labels, kept, address)
+
+
+def _letters(values: pl.Series) -> int:
+    return int(as_text(values).str.count_matches(r"\pL").sum())
+
+
+def _names_streets(values: pl.Series) -> bool:
+    return is_wording(values) and values.str.contains(ONLY_A_NUMBER).sum() <= len(values) / 2
 
 
 def _text_column(table: Table, words: WordList) -> str | None:
@@ -148,7 +183,7 @@ _RULES: dict[str, tuple[Sequence[str], Callable[[pl.Series], bool]]] = {
     "location_type": (v.LOCATION_TYPE, is_label),
     "area": (v.AREA, lambda values: values.str.len_chars().sum() < 60 * len(values)),
     "count": ((*v.COUNT, v.MAYBE_COUNT), _is_count),
-    "street": (v.ADDRESS, is_wording),
+    "street": (v.ADDRESS, _names_streets),
 }
 
 
@@ -165,6 +200,7 @@ def choose_label(sample: pl.DataFrame, names: Sequence[str], role: str) -> str |
         has_no_streets = role == "street" and not values[name].str.contains(
             v.STREET_WORDS
         ).sum() > 0.2 * len(values[name])
+        has_no_streets |= role == "street" and v.matches(name, CROSS_STREET)
         is_code = role == "area" and not is_wording(values[name])
         return len(values[name]) < len(sample) / 2, has_no_streets, v.rank(name, patterns), is_code
 

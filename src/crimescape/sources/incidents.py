@@ -10,13 +10,13 @@ import polars as pl
 from crimescape.errors import AmbiguousInputError, InputError, listing
 from crimescape.geo.projection import LON_LAT, distance_between
 from crimescape.sources import times, vocabulary as v
+from crimescape.sources.address_columns import GIVEN_NUMBER, GIVEN_TOWN, read_addresses
 from crimescape.sources.columns import Columns, choose_columns
 from crimescape.sources.dates import DateOrder, order_evidence, prepare_stamps, written_days
 from crimescape.sources.delimited import OVERFLOW
 from crimescape.sources.free_text import UNMATCHED, WordList
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.positions import read_positions
-from crimescape.sources.street_names import street_names
 from crimescape.sources.tables import BLANKS, ROW, SHEET, Table, as_text, clean_text, per_value
 from crimescape.sources.time_columns import spare_time
 from crimescape.sources.time_format import with_iso_dates
@@ -40,6 +40,7 @@ class Reading:
     words: list[list[str]] | None = None  # a word list's rows, in place of the default
     time_format: str | None = None  # strptime codes
     timed: Sequence[str] = ()  # UTC columns known to hold times of day, so that 00:00 is one
+    house_numbers: bool | None = None  # whether to store them
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
         raw = _load(table, columns, conditions)
         positions = pool.submit(_positions, table, raw, columns, given, remembered)
         labels = pool.submit(_labels, raw, columns)
+        numbers = remembered.house_numbers if given.house_numbers is None else given.house_numbers
+        address = pool.submit(_address, raw, columns, house_numbers=bool(numbers))
         dates = {parts.date for parts in columns.times.values() if parts.date}
         raw = raw.with_columns(prepare_stamps(raw[name]) for name in dates)
         order = _date_order(table, raw, columns, given, remembered)
@@ -91,7 +94,7 @@ def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
         timed = {*given.timed, *remembered.timed}
         rows, zone, timed = _times(table, raw, columns, order or "mdy", zone, timed)
     coordinates, crs = positions.result()
-    rows = rows.with_columns(*coordinates, *labels.result())
+    rows = rows.with_columns(*coordinates, *labels.result(), *address.result())
     if "text" in columns.labels:
         rows = rows.with_columns(
             _categories_from_text(table, raw, rows, columns.labels["text"], words)
@@ -101,7 +104,7 @@ def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
     rows, rejected, filtered = _account(table, raw, rows, passed)
     own_crs = None if crs in {LON_LAT, table.crs} else crs
     used = Reading(given.columns, columns.kept, own_crs, zone, order, given.where, given.words)
-    used = replace(used, time_format=time_format, timed=sorted(timed))
+    used = replace(used, time_format=time_format, timed=sorted(timed), house_numbers=numbers)
     return Batch(
         table.name,
         rows,
@@ -172,7 +175,7 @@ def _columns(table: Table, given: Reading, remembered: Reading, words: WordList)
             f"{table.name} has no header. Give the numbers of further columns with options such "
             "as --area-column and --id-column."
         )
-    return Columns(columns.times, columns.position, columns.labels, sorted(set(columns.kept)))
+    return replace(columns, kept=sorted(set(columns.kept)))
 
 
 def _role_named(condition: Condition, table: Table, columns: Columns) -> str | None:
@@ -312,12 +315,21 @@ def _labels(raw: pl.DataFrame, columns: Columns) -> list[pl.Series]:
             whole = (pl.first() % 1 == 0) & (pl.first().abs() <= MOST_IN_ONE_ROW)
             usable = counts.to_frame().select(pl.when(whole).then(pl.first()).cast(pl.Int32))
             labels.append(usable.to_series().alias(role))
-        elif role == "street":
-            streets = per_value(raw[name], lambda texts: _tidy_text(street_names(texts)))
-            labels.append(streets.alias(role))
-        elif role != "text":
+        elif role not in {"street", "text"}:
             labels.append(per_value(raw[name], _tidy_text).alias(role))
     return labels
+
+
+def _address(raw: pl.DataFrame, columns: Columns, *, house_numbers: bool) -> list[pl.Series]:
+    if columns.address is None:
+        return []
+    parts = read_addresses(raw, columns.address)
+    stored = [*parts.select("street", "block", "cross_street")]
+    if house_numbers:
+        stored.append(parts["number"].alias("house_number"))
+    # Beside a publisher's own positions, which may be blurred, no row is placed at its door.
+    given = {GIVEN_TOWN: "town"} | ({} if columns.position else {GIVEN_NUMBER: "number"})
+    return stored + [parts[part].alias(name) for name, part in given.items() if parts[part].count()]
 
 
 def _categories_from_text(

@@ -182,6 +182,7 @@ ADDRESS = (
     r"^(street|street ?name|hundred ?block|block|block ?address|rue|calle|strasse|logradouro)$",
     r"^(incident |street )?(address|location)$|adresse|direccion|endereco|intersection",
     r"street$|address|\baddr\b|location block|block location|incidentlocation|^calle\b|^straat",
+    r"\b(street|st|str|road) ?(name|nam|nm)$|indirizzo|domicilio|^adres$|^via$|^rua$",
 )
 STREET_WORDS = (  # for values
     r"(?i)\b(st|street|ave?|avenue|rd|road|dr|blvd|ln|lane|way|hwy|block|rue|rua|calle|via)\b"

@@ -147,6 +147,7 @@ def _learn(settings: Settings, batches: Sequence[Batch], store: Store) -> Settin
             words=used.words or was.words,
             time_format=used.time_format or was.time_format,
             timed=sorted({*was.timed, *used.timed}),
+            house_numbers=was.house_numbers if used.house_numbers is None else used.house_numbers,
         )
         signed = "count" in batch.rows.columns and (batch.rows["count"] < 0).any()
         names = {**settings.column_names, **batch.roles}

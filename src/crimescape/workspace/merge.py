@@ -9,15 +9,17 @@ import polars as pl
 
 from crimescape.arrays import Ints
 from crimescape.geo.projection import LON_LAT, project
+from crimescape.sources.address_columns import GIVEN_NUMBER, GIVEN_TOWN
 from crimescape.sources.incidents import Batch
 from crimescape.sources.tables import per_value
 from crimescape.sources.times import PRECISION
 from crimescape.sources.where import keys_of
 from crimescape.workspace.reconcile.changes import reconcile
 from crimescape.workspace.reconcile.circumstances import Circumstances
-from crimescape.workspace.reconcile.keys import FILE, VOUCHED
+from crimescape.workspace.reconcile.keys import FILE, GIVEN, VOUCHED
 from crimescape.workspace.reconcile.matching import OLD, mask_of
 from crimescape.workspace.store import SCHEMA, SERIAL, Store
+from crimescape.workspace.street_spellings import StreetSpellings, with_tidy_streets
 from crimescape.workspace.summaries import (
     IDS,
     LABELS,
@@ -43,18 +45,21 @@ class Merge:
         kept = {name for batch in batches for name in batch.rows.columns if name not in SCHEMA}
         text = {
             name: pl.Categorical()
-            for name in [*store.schema, *sorted(kept)]
+            for name in [*store.schema, *sorted(kept - {*GIVEN})]
             if SCHEMA.get(name, pl.String) == pl.String and name not in IDS
         }
         self.schema = (
             store.schema
             | text
             | {"precision": PRECISION, FILE: pl.Categorical(), VOUCHED: pl.Boolean()}
+            | {GIVEN_NUMBER: pl.Int32(), GIVEN_TOWN: pl.Categorical()}
         )
         self.rows = pl.DataFrame(schema=self.schema)
         self.superseded = [self.rows]
         self.unloaded = store.files()
         self.spellings: dict[str, dict[str, str]] = {}
+        self.streets = StreetSpellings(store)
+        self.tidied: set[str] = set()  # files whose streets were in an earlier release's form
 
     def _conform(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.select(
@@ -74,7 +79,11 @@ class Merge:
                 self.unloaded.remove(name)
                 marks = {FILE: pl.lit(name), VOUCHED: pl.lit(False)}
                 rows = self.store.scan([name]).with_columns(**marks).collect()
-                self.rows = self.rows.vstack(self._conform(rows))
+                rows = self._conform(rows)
+                if (tidy := with_tidy_streets(rows)) is not None:
+                    self.tidied.add(name)
+                    rows = self.streets.respelt(tidy)
+                self.rows = self.rows.vstack(rows)
 
     def _concerned(self, incoming: pl.DataFrame, file: Circumstances) -> pl.Series:
         """Load the stored rows that a file could touch: those near its dates, or with its ids."""
@@ -116,6 +125,7 @@ class Merge:
             return 0, 0
         incoming = self._conform(batch.rows)
         incoming = incoming.with_columns(self._respell(incoming[name]) for name in LABELS)
+        incoming = self.streets.respelt(incoming)
         concerned = self._concerned(incoming, file)
         positions = concerned.arg_true()
         changes = reconcile(
@@ -168,7 +178,7 @@ class Merge:
     def result(self) -> tuple[pl.DataFrame, list[str], pl.DataFrame]:
         """The rows to write, the files that they replace, and the changed rows as they were."""
         earlier = pl.concat(self.superseded)
-        replaced = sorted(earlier[FILE].unique())
+        replaced = sorted({*earlier[FILE].unique(), *self.tidied})
         write = pl.col(FILE).is_null() | pl.col(FILE).is_in(replaced)
         rows = self.rows.filter(write) if self.rows[FILE].count() else self.rows
-        return rows.drop(FILE, VOUCHED), replaced, earlier.drop(FILE, VOUCHED)
+        return rows.drop(FILE, VOUCHED, *GIVEN), replaced, earlier.drop(FILE, VOUCHED, *GIVEN)

@@ -98,8 +98,10 @@ def imported_in_format_1(batch: Batch, entries: Sequence[Entry]) -> Earlier | No
     known = {mark.partition("/")[0]: entry for entry in old for mark in entry.fingerprints}
     if not known:
         return None
-    by_case = {role: name for role, name in batch.roles.items() if role != "case"}
-    layouts = [batch.roles, by_case | {"id": batch.roles.get("case", "")}]
+    newer = ("cross_street", "town", "address")
+    roles_then = {role: name for role, name in batch.roles.items() if role not in newer}
+    by_case = {role: name for role, name in roles_then.items() if role != "case"}
+    layouts = [roles_then, by_case | {"id": batch.roles.get("case", "")}]
     for names in {tuple(entry.settings.column_names.items()) for entry in old}:
         layouts += [dict(names), {role: name for role, name in names if role in batch.roles}]
     systems = {batch.crs, *(entry.settings.reading.crs for entry in old)}
@@ -108,7 +110,7 @@ def imported_in_format_1(batch: Batch, entries: Sequence[Entry]) -> Earlier | No
     for roles, crs in product(layouts, systems):
         how = json.dumps([roles, crs, used.timezone, used.date_order, sorted(used.where), words])
         if entry := known.get(hashlib.sha256((batch.digest + how).encode()).hexdigest()):
-            changed = {role for role, name in batch.roles.items() if roles.get(role) != name}
+            changed = {role for role, name in roles_then.items() if roles.get(role) != name}
             changed |= {"lon"} if "position" in changed or crs != batch.crs else set()
             # Format 1 could lose a file's rows to a later file, so any of them may be missing.
             return Earlier(False, [entry.serials], changed - {"id", "case"})

@@ -10,10 +10,19 @@ from crimescape.sources.incidents import Batch
 from crimescape.workspace.journal import Entry, Source
 from crimescape.workspace.migration import imported_in_format_1
 from crimescape.workspace.reconcile.circumstances import Earlier, TreatAs
+from crimescape.workspace.reconcile.keys import ADDRESS_DETAILS, GIVEN
 
 
 def _hashed(*values: object) -> str:
     return xxhash.xxh32_hexdigest(json.dumps(values).encode())
+
+
+def _name_parts(batch: Batch) -> list[str] | None:
+    """The columns of a street's name, if it has more than one beside a number."""
+    address = batch.columns and batch.columns.address
+    if not address or len(address.parts) <= 1 + (address.parts[0] != batch.roles["street"]):
+        return None
+    return [*address.parts]
 
 
 def source_of(batch: Batch, period: tuple[date, date] | None, treat_as: TreatAs | None) -> Source:
@@ -23,11 +32,13 @@ def source_of(batch: Batch, period: tuple[date, date] | None, treat_as: TreatAs 
         **dict.fromkeys(("time", "end_time", "reported"), clock),
         "lon": [roles.get("position"), batch.crs],
         "category": [roles.get("text"), used.words],
+        "street": _name_parts(batch),
+        **dict.fromkeys(ADDRESS_DETAILS, (roles.get("street"), roles.get("address"))),
     }
     columns = {
         name: _hashed(roles.get(name), depends_on.get(name))
         for name in batch.rows.columns
-        if name not in {"precision", "lat"}
+        if name not in {"precision", "lat", *GIVEN}
     }
     chosen = _hashed(*sorted(used.where)) if used.where else ""
     told = f"{period[0]}/{period[1]}" if period else "separate" if treat_as == "separate" else ""
@@ -64,6 +75,8 @@ class Provenance:
         same_rows = [each for each in readings if each.filter in {"", source.filter}]
         last = (same_rows or readings)[-1]
         changed = [name for name, how in source.columns.items() if last.columns.get(name) != how]
+        # Details that were not read before only fill blanks: the row may since have moved.
+        changed = [name for name in changed if name in last.columns or name not in ADDRESS_DETAILS]
         return Earlier(bool(same_rows), [each.serials for each in readings], changed)
 
     def are_all_placed_anew(self, sources: Sequence[Source]) -> bool:

@@ -42,7 +42,12 @@ SCHEMA: dict[str, pl.DataType] = {
     "first_seen": pl.Datetime("us"),
     "case": pl.String(),
     SERIAL: pl.Int64(),
+    "block": pl.Int32(),
+    "cross_street": pl.String(),
+    "house_number": pl.Int32(),
+    "match": pl.String(),
 }
+_SELDOM_FILLED = ("block", "cross_street", "house_number", "match")
 
 
 class Store:
@@ -235,4 +240,5 @@ def schema_with(schema: dict[str, pl.DataType], columns: Sequence[str]) -> dict[
 
 def as_stored(rows: pl.DataFrame) -> pl.LazyFrame:
     """With plain text in place of the coded text that imports work on."""
-    return rows.lazy().cast({name: SCHEMA.get(name, pl.String) for name in rows.columns})
+    filled = [name for name in rows.columns if name not in _SELDOM_FILLED or rows[name].count()]
+    return rows.lazy().select(pl.col(name).cast(SCHEMA.get(name, pl.String)) for name in filled)

@@ -23,6 +23,7 @@ from crimescape.workspace.coverage import Coverage
 from crimescape.workspace.groups import read_groups
 from crimescape.workspace.journal import settings_of, standing_imports
 from crimescape.workspace.layers import layer_names, read_boundary, stored_layer
+from crimescape.workspace.preferences import Preferences
 from crimescape.workspace.store import Store
 from crimescape.workspace.summaries import stored_labels
 from crimescape.workspace.surroundings import POIS, stored_streets
@@ -66,6 +67,11 @@ class View:
     @cached_property
     def streets(self) -> Streets | None:
         return stored_streets(self.store, self.crs)
+
+    @cached_property
+    def preferences(self) -> Preferences:
+        """Its `units` and `paper`, and `distance(metres)` to word one in those units."""
+        return Preferences.read(self.store)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -157,6 +163,8 @@ class View:
             if role in stored
         } | known
         column = name if name in stored else known.get(squashed(name))
+        if column == "house_number":
+            raise InputError(f"{option}: house numbers come out only in `export --all-columns`.")
         if column is None:
             raise InputError(
                 f"{option}: no stored column is named {name!r}. There are "

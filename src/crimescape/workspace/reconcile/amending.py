@@ -4,7 +4,14 @@ from collections.abc import Collection
 
 import polars as pl
 
-from crimescape.workspace.reconcile.keys import BUNDLES, ID, keys_for
+from crimescape.workspace.reconcile.keys import (
+    ADDRESS_DETAILS,
+    BUNDLES,
+    GIVEN,
+    ID,
+    keys_for,
+    place_key,
+)
 from crimescape.workspace.reconcile.matching import OLD, hash_of
 from crimescape.workspace.reconcile.overlap import MANY_PAIRS
 from crimescape.workspace.reconcile.pairs import STORED, Pairing, same_time
@@ -26,10 +33,34 @@ def amended(
             )
         for each in BUNDLES.get(name, (name,)):
             columns[each] = pl.when(taken).then(each).otherwise(columns[each])
+    if "street" in pairing.content:
+        columns |= _address(overwrite, blanks_erase)
     after = pairing.joined(pairs).select(OLD, **columns)
     content = hash_of(keys_for([*pairing.content, "precision"]))
     before = pairing.old[pairs[OLD]].select(content).to_series()
     return after.filter(content != before)
+
+
+def _address(overwrite: Collection[str], blanks_erase: bool) -> dict[str, pl.Expr]:
+    """An address moves as a whole, and takes details only from a row at the same place."""
+    same = {name: pl.col(name) == pl.col(name + STORED) for name in ADDRESS_DETAILS}
+    either_is_bare = pl.any_horizontal(
+        pl.col("block" + side).is_null() & pl.col("cross_street" + side).is_null()
+        for side in ("", STORED)
+    )
+    same_street = pl.col("street").eq_missing(pl.col("street" + STORED))
+    agrees = same_street & pl.coalesce(same["block"], same["cross_street"], either_is_bare)
+    moves = _is_taken("street", "street" in overwrite, blanks_erase) & ~agrees
+    same_place = (place_key() == place_key(STORED)).fill_null(True)
+    details = {}
+    for name in (*ADDRESS_DETAILS, *GIVEN):
+        new, old = pl.col(name), pl.col(name + STORED)
+        if name in overwrite:
+            kept = pl.coalesce(pl.when(same_street).then(new), old)
+        else:
+            kept = pl.coalesce(old, pl.when(agrees & same_place).then(new))
+        details[name] = pl.when(moves).then(new).otherwise(kept)
+    return details
 
 
 def _has_hours_only(rows: pl.DataFrame) -> bool:

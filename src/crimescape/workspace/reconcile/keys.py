@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from crimescape.sources.address_columns import GIVEN_NUMBER, GIVEN_TOWN
 from crimescape.sources.times import PRECISION
 from crimescape.workspace.reconcile.matching import Key
 
@@ -13,8 +14,13 @@ VOUCHED = "\0vouched"  # whether an earlier file of this import has the row
 PRECISIONS: list[str] = PRECISION.categories.to_list()  # finest first
 # Columns that stand or fall together, under the name of the first.
 BUNDLES = {"time": ("time", "precision"), "lon": ("lon", "lat", "x", "y")}
-DESCRIBING = ("lon", "category", "area", "end_time", "reported", "location_type", "street", "count")
-_NOT_CONTENT = {"precision", "lat", "x", "y", "first_seen", "serial"}
+ADDRESS_DETAILS = ("block", "cross_street", "house_number")
+GIVEN = (GIVEN_NUMBER, GIVEN_TOWN)
+DESCRIBING = (
+    *("lon", "category", "area", "end_time", "reported", "location_type", "street", "count"),
+    *ADDRESS_DETAILS,
+)
+_NOT_CONTENT = {"precision", "lat", "x", "y", "first_seen", "serial", "match", *GIVEN}
 _DAYS_OF_A_PLACEHOLDER = 5  # times as many dates as the usual id has
 
 

@@ -2,15 +2,18 @@
 
 import polars as pl
 
-from crimescape.workspace.reconcile.keys import DESCRIBING, content_of, keys_for
+from crimescape.workspace.reconcile.keys import ADDRESS_DETAILS, DESCRIBING, content_of, keys_for
 from crimescape.workspace.reconcile.matching import Matcher, hash_of
 
 
 def entered_before(matcher: Matcher) -> pl.DataFrame:
     """Pair the entries that an earlier file already brought."""
     shared = {*content_of(matcher.new)} & {*content_of(matcher.old)}
-    described = (name for name in DESCRIBING if name in shared and name != "count")
-    identity = keys_for(["id", "time", *described])
+    # Entries from earlier releases lack an address's details, and may name its street otherwise.
+    described = shared - {"count", "street", *ADDRESS_DETAILS}
+    identity = keys_for(["id", "time", *(name for name in DESCRIBING if name in described)])
+    if "street" in shared:
+        identity.append(pl.when(pl.col("id").is_null(), pl.col("lon").is_null()).then("street"))
     entry, count = hash_of(identity).alias("entry"), pl.col("count")
     history = matcher.old.group_by(entry).agg(
         net=count.sum(), retracted=(count < 0).any(), entered=(count > 0).any()

@@ -1,0 +1,178 @@
+"""Take written addresses apart. Flats, postcodes and remarks are dropped."""
+
+import re
+
+import polars as pl
+
+from crimescape.places import street_words as w
+from crimescape.places.street_names import display_name, is_kind_of_place, name_and_rest, plain
+
+BLOCK = 100  # house numbers
+PARTS: dict[str, pl.DataType] = {
+    "street": pl.String(),
+    "cross_street": pl.String(),
+    "block": pl.Int32(),
+    "number": pl.Int32(),
+    "town": pl.String(),
+}
+_TYPE = "|".join(w.TYPES)
+_FLAT = r"apt|apartment|apto|unit|suite|ste|flat|room|rm|floor|fl|bldg|spc|trlr|piso|de?pto|whg"
+_BLOCK_OF = r"(?:block|blk|blck)\b\.?(?:\s+of\b)?"
+# Each tidying step has a quick test, since most files need few of them.
+_STEPS = (
+    (r"[^ -~]|  ", r"[\s\x00]+", " "),
+    (r"[^ -~]", r"[\u2010-\u2015]", "-"),
+    (r"[(\[;]", r"\([^)]*\)?|\[[^\]]*\]?|;.*", " "),
+    (
+        r"[#º°]|(?i-u:\b(no|nr|num)\b)",
+        r"(?i)^(\D{4,}?)\s*(#|\bn[º°]|\b(no|nr|num)\b)\.?\s*(\d+\w?\s*(,|$))",
+        "$1 $4",
+    ),
+    (
+        rf"#|(?i-u:\b({_FLAT}))",
+        rf"(?i)\b\d+(st|nd|rd|th) (floor|fl)\b|(\b({_FLAT})\b\.?\s*#?|#)\s*([\w-]*\d[\w-]*|[a-z])\b"
+        r"|\b(apt|unit|ste)\d\w*|\b(apt|apartment|unit|suite|flat|room)\s+[^\s,]+\s*,",
+        " ",
+    ),
+    (r"/", r"(?i)\s1/2\b|\bs/n\b|^[nsew]/[lb]\s", " "),
+    (r"^[cC]/", r"^[cC]/\s*(\D+\d+\w?\s*(,|$))", "Calle $1"),
+    (
+        r"^[^0-9]",
+        r"(?i)^[\s,'-]*((on or near|in front of|i/?f/?o|rear of|outside|opposite|near|at"
+        r"|(the )?(corner|intersection|junction) of)\s+)?",
+        "",
+    ),
+    (r"^[uU]", rf"(?i)^unit {_BLOCK_OF}", "0 block"),
+    (",", rf"(?i)^[^,\d]+,\s*(\d{{1,4}}\w?,?\s[^,]+\s({_TYPE})\b)", "$1"),  # a building's name
+    (",", r"(?i)^(\d[\d/-]*\w?)\s*,", "$1 "),
+    (",", r"(?i)^([^,]*\pL\.?)\s*,\s*(\d{1,4}[a-z]?\s*([,/-]|$))", "$1 $2"),
+)  # fmt: skip
+_NUMBER_FIRST = (
+    r"(?i-u)^(?:(?P<first>[0-9]{1,6}|[a-hj-z][0-9]{0,4})[a-z]?\s*(?P<joint>-|/|\bto\b)\s*)?"
+    r"(?P<digits>[0-9]{1,6}|x)(?P<mask>[x*]{1,3})?(?:-?[a-z])?"
+    rf"(?:[ -]+(?P<block>{_BLOCK_OF}))?\s+"
+)
+_NUMBER_LAST = r"(?i)^(?P<name>.*?\pL\.?)\s+(?P<digits>[0-9]{1,4})(?:\s?[a-z])?(?:\s*[-/].*|\s+[0-9].*|\s+(?:bis|hs))?$"  # noqa: E501
+_ROUTE = rf"(?i)(^|[/&@]|\s(and|at)\s)\s*(({'|'.join([*w.ROUTE_WORDS, *w.DIRECTIONS])})\b\.?\s*)+$"
+_JUNCTION = re.compile(r"(?i)\s*[/\\&@]+\s*|\s(?:and|at|esq\.?|esquina(?: con)?|ecke|hoek)\s")
+
+
+def parse_addresses(texts: pl.Series) -> pl.DataFrame:
+    """A row of `PARTS` for each text. `number` is null where only the block is written."""
+    rows = texts.cast(pl.String).to_frame("text")
+    distinct = rows.drop_nulls().unique()
+    numbered = _numbers(_tidied(distinct["text"].str.strip_chars()))
+    named = numbered.select("name", is_numbered=pl.col("block").is_not_null())
+    names = named.unique()
+    streets = pl.DataFrame(
+        [_streets(name, is_numbered) for name, is_numbered in names.iter_rows()],
+        dict.fromkeys(("street", "cross_street", "after"), pl.String),
+        orient="row",
+    )
+    found = named.join(names.hstack(streets), named.columns, "left", maintain_order="left")
+    parts = numbered.hstack(found.drop(named.columns)).select(
+        "street",
+        "cross_street",
+        pl.when(pl.col("street").is_not_null()).then(pl.col("block", "number")),
+        town=pl.coalesce("town", "after"),
+    )
+    return rows.join(distinct.hstack(parts), "text", "left", maintain_order="left").drop("text")
+
+
+def _tidied(texts: pl.Series) -> pl.Series:
+    for test, pattern, replacement in _STEPS:
+        if len(rows := texts.str.contains(test).arg_true()):
+            changed = texts.gather(rows).str.replace_all(pattern, replacement)
+            texts = texts.scatter(rows, changed.str.strip_chars())
+    return texts
+
+
+def _numbers(texts: pl.Series) -> pl.DataFrame:
+    """`block` and `number`, with the `name` and `town` that are left."""
+    fields = texts.str.splitn(",", 3).struct.unnest()
+    line = fields.to_series().str.strip_chars()
+    head = line.str.extract(_NUMBER_FIRST, 0)
+    rows = pl.DataFrame({"line": line, "head": head, "town": fields.to_series(1)})
+    rest = pl.col("line").str.slice(pl.col("head").str.len_chars().fill_null(0))
+    # In `21 Ave` and `8 Mile Rd`, the number is the name.
+    is_name = rest.str.contains(
+        rf"(?i-u)^(({_TYPE})\.?( [NSEW]{{1,2}})?\s*($|[/&@]|and |at )|mile )"
+    )
+    rows = rows.with_columns(head=pl.when(~is_name).then("head")).with_columns(name=rest)
+    heads = rows["head"].drop_nulls().unique()
+    rows = rows.join(_leading_numbers(heads), "head", "left", maintain_order="left")
+    rows = _after_a_flat(rows) if rows["name"].str.contains(r"^[0-9]+ ").any() else rows
+    is_last = pl.col("head").is_null() & pl.col("name").str.contains(r" [0-9]")
+    if rows.select(is_last.any()).item():
+        rows = rows.with_columns(
+            last=pl.when(is_last).then("name").str.extract_groups(_NUMBER_LAST)
+        )
+        name, digits = (pl.col("last").struct[part] for part in ("name", "digits"))
+        rows = _renumbered(rows, ~name.str.contains(_ROUTE), name, digits)
+    return rows.select("name", "block", "number", pl.col("town").str.strip_chars())
+
+
+def _after_a_flat(rows: pl.DataFrame) -> pl.DataFrame:
+    """In `5 123 Main St`, the first number is a flat's."""
+    name = pl.col("name")
+    is_street = name.str.contains(rf"(?i-u)^[0-9]+ +({_TYPE}|mile|de|th|nd|[nsew]$)\b")
+    has_two = pl.col("number").is_not_null() & name.str.contains(r"^[0-9]{1,6} +\S") & ~is_street
+    return _renumbered(rows, has_two, name.str.replace(r"^\S+ +", ""), name.str.extract(r"^(\S+)"))
+
+
+def _renumbered(rows: pl.DataFrame, which: pl.Expr, name: pl.Expr, digits: pl.Expr) -> pl.DataFrame:
+    number = digits.cast(pl.Int32, strict=False)
+    return rows.with_columns(
+        name=pl.when(which).then(name).otherwise("name"),
+        number=pl.when(which).then(number).otherwise("number"),
+        block=pl.when(which).then(number // BLOCK * BLOCK).otherwise("block"),
+    )
+
+
+def _leading_numbers(heads: pl.Series) -> pl.DataFrame:
+    written = heads.str.extract_groups(_NUMBER_FIRST).struct.unnest().with_columns(head=heads)
+    first = pl.col("first").cast(pl.Int32, strict=False)
+    hidden = pl.col("mask").str.len_bytes().fill_null(0)
+    last = pl.col("digits").cast(pl.Int32, strict=False).fill_null(0) * pl.lit(10).pow(hidden)
+    is_block = pl.col("block").is_not_null() | (hidden > 0) | pl.col("digits").is_in(["x", "X"])
+    is_round = (first % BLOCK <= 1) & ((last + 2) % BLOCK <= 2)
+    is_range = (pl.col("joint") != "/") & (first <= last)
+    is_range &= is_block | is_round | (first // BLOCK == last // BLOCK)
+    # `1203-55` may be a flat and a house, or a range cut short. `1XXX` hides the block too.
+    is_unclear = ((pl.col("joint") == "-") & (first > last) & (last < BLOCK)).fill_null(False)
+    is_unclear |= hidden > 2
+    is_range = is_range.fill_null(False)
+    start = pl.when(is_range).then(first).otherwise(last)
+    return written.select(
+        "head",
+        block=pl.when(~is_unclear).then(start // BLOCK * BLOCK).cast(pl.Int32),
+        number=pl.when(~(is_unclear | is_range | is_block)).then(last).cast(pl.Int32),
+    )
+
+
+def _streets(text: str, is_numbered: bool) -> tuple[str | None, str | None, str | None]:
+    """The street, the cross street, and any words after them."""
+    text = re.sub(rf"(?i)^{_BLOCK_OF}|\s({_FLAT})\b\.?(\s+\S+)?$", _unless_a_name, text)
+    first, *others = _JUNCTION.split(text, 2)
+    # `12 Lewis and Clark Blvd` is one street.
+    is_one = is_numbered and not any(plain(word) in w.TYPES for word in first.split()[1:])
+    if not others or (is_one and "/" not in text) or re.search(w.WITHHELD, text) or _is_one(text):
+        street, after = name_and_rest(text)
+        return street, None, after or None
+    street, (cross, after) = display_name(first), name_and_rest(others[0])
+    return street or cross, street and cross, after or None
+
+
+def _unless_a_name(found: re.Match[str]) -> str:
+    """`Flat Road` and `Ste Catherine` name streets."""
+    return found[0] if plain(found[2] or "") in w.TYPES or plain(found[1] or "") == "STE" else ""
+
+
+def _is_one(text: str) -> bool:
+    """Such as `Sports/Recreation Area`."""
+    return is_kind_of_place(text) and " / " not in text and "&" not in text
+
+
+def split_junction(text: str) -> tuple[str | None, str | None]:
+    """The display forms of the one or two streets in a text that has no house number."""
+    return _streets(text, False)[:2]

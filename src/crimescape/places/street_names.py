@@ -1,0 +1,199 @@
+"""A street's name: its display form, the key that its spellings share, and whether it is one."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from crimescape.places import street_words as w
+
+_LONGEST = 80
+_ORDINAL = re.compile(r"0*(\d{1,3})(ST|ND|RD|TH)")
+_ROAD_NUMBER = re.compile(r"[A-Z]{1,2}-?\d{1,4}M?")
+_JOINED_TYPE = re.compile(f"(.{{3,}}?)({'|'.join(w.JOINED_TYPES)})")
+_ROMAN = re.compile(r"X{0,3}(IX|IV|V?I{0,3})")
+_WITHHELD, _KIND_OF_PLACE = re.compile(w.WITHHELD), re.compile(w.KINDS_OF_PLACE)
+_remembered = lru_cache(maxsize=1 << 16)
+
+
+class Name(NamedTuple):
+    """In standard forms. `W 4th Avenue` is ("W", "4", "AVE", "")."""
+
+    prefix: str
+    core: str
+    type: str
+    suffix: str
+
+    @property
+    def key(self) -> str:
+        return "|".join(self)
+
+
+def street_keys(names: pl.Series) -> pl.Series:
+    """Equal for spellings of one street, such as `W 4TH AV` and `West Fourth Avenue`.
+
+    Null for what is not a street.
+    """
+    return _each(names, street_key, pl.String())
+
+
+def display_names(names: pl.Series) -> pl.Series:
+    """`W 4TH AV` becomes `W 4th Ave`. Words that are written in full stay so."""
+    return _each(names, display_name, pl.String())
+
+
+def are_streets(names: pl.Series) -> pl.Series:
+    """False for null, for a kind of place such as `Parking Area`, and for a withheld address."""
+    return _each(names, lambda name: street_key(name) is not None, pl.Boolean()).fill_null(False)
+
+
+def _each(names: pl.Series, convert: Callable[[str], Any], kind: pl.DataType) -> pl.Series:
+    texts = names.cast(pl.String)
+    distinct = texts.drop_nulls().unique()
+    if distinct.is_empty():
+        return pl.Series(names.name, [], kind).clear(len(names))
+    converted = pl.Series([convert(name) for name in distinct], dtype=kind)
+    return texts.replace_strict(distinct, converted, default=None, return_dtype=kind)
+
+
+@_remembered
+def plain(word: str) -> str:
+    """Capitals and digits only, without accents."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.upper())))
+
+
+def is_kind_of_place(text: str) -> bool:
+    return _KIND_OF_PLACE.fullmatch(text.strip()) is not None
+
+
+def _words(text: str) -> list[str]:
+    text = re.sub(r"(?i)\b([NS])\.\s?([EW])\b\.?", r"\1\2", unicodedata.normalize("NFC", text))
+    text = re.sub(r"(?i)\b(\d+) (nd|th)\b", r"\1\2", text)
+    text = re.sub(r"^([NSEW])(?=[A-Z][a-z]{2})|(?<=\w\w)\.(?=\w)", r"\g<0> ", text)
+    words = (word.strip('.,;:-/&"*?!=+') for word in text.split())
+    return [word for word in words if plain(word)]
+
+
+def _number_is_a_name(words: list[str], at: int) -> bool:
+    word, before, after = words[at], words[:at], words[at + 1 : at + 2]
+    if _ORDINAL.fullmatch(word):
+        return True
+    if not word[0].isdigit():
+        return _ROAD_NUMBER.fullmatch(word) is not None and {*before} <= {*w.DIRECTIONS}
+    if not re.fullmatch(r"\d{1,4}[A-Z]?", word):
+        return False
+    opening = {*before} - {*w.DIRECTIONS}
+    if opening and opening <= w.ROUTE_WORDS:
+        return True
+    if not after or len(word) > 3 + word[-1].isalpha():
+        return False
+    if not opening:
+        return after[0] in w.TYPES or after[0] in {"MILE", "DE"}
+    is_date = after[0].isalpha() and len(after[0]) > 1
+    return is_date and (before[-1] in w.LEADING_TYPES or before[-1] in w.PARTICLES)
+
+
+def _name_length(words: list[str]) -> int:
+    """How many of the words are the name. A house number, a flat or a town may follow it."""
+    numbers = (n for n, word in enumerate(words) if not word.isalpha())
+    end = next((n for n in numbers if not _number_is_a_name(words, n)), len(words))
+    start = next((n for n, word in enumerate(words) if word not in w.DIRECTIONS), 0)
+    types = [n for n in range(start + 1, end) if words[n] in w.TYPES]
+    if len(types) > 1 and words[types[-1]] == "ST" and types[-2] == types[-1] - 1 < end - 2:
+        types.pop()  # the town is St Louis
+    if not types or words[types[-1]] not in w.FINAL_TYPES:
+        return end
+    last = types[-1] + 1
+    if last < end and words[last - 1] == "ST" and words[start] in w.LEADING_TYPES:
+        return end  # Rue St Denis
+    return last + (last < end and (words[last] in w.DIRECTIONS or words[last].isdigit()))
+
+
+@_remembered
+def name_and_rest(text: str) -> tuple[str | None, str]:
+    """The display form of the name that a text starts with, and the words after it."""
+    if _WITHHELD.search(text):
+        return None, ""
+    words = _words(text)
+    capitals = list(map(plain, words))
+    end = len(words) if is_kind_of_place(text) and text.replace(" ", "").isalpha() else None
+    end = end or _name_length(capitals)
+    name = " ".join(_shown(words[:end], capitals[:end]))
+    is_name = re.search(r"[^\W\d]", name) and not re.fullmatch(r"(?i)x+", name)
+    return name if is_name and len(name) <= _LONGEST else None, " ".join(words[end:])
+
+
+def display_name(text: str) -> str | None:
+    return name_and_rest(text)[0]
+
+
+def _shown(words: list[str], capitals: list[str]) -> list[str]:
+    shown = []
+    last = len(words) - 1 - (len(words) > 2 and capitals[-1] in w.DIRECTIONS)
+    is_one_case = "".join(words).isupper() or "".join(words).islower()
+    for at, (word, capital) in enumerate(zip(words, capitals, strict=True)):
+        if ordinal := _ORDINAL.fullmatch(capital):
+            word = ordinal[1] + ordinal[2].lower()
+        elif capital in w.DIRECTIONS and len(capital) <= 2:
+            word = capital
+        elif 0 < at == last and capital in w.TYPES:
+            is_short = len(capital) <= 3 and capital != "STR"
+            word = (w.TYPES[capital] if is_short else capital).title()
+        elif not capital.isalpha() or (_ROMAN.fullmatch(capital) and capital != "DI"):
+            word = word.upper()
+        elif is_one_case and 0 < at < last and capital in w.PARTICLES and _runs_on(capitals, at):
+            word = word.lower()
+        elif is_one_case or word.isupper():
+            word = _capitalised(word)
+        shown.append(word)
+    return shown
+
+
+def _runs_on(capitals: list[str], at: int) -> bool:
+    """`Rua da Prata` and `Avenue of the Americas`, but `S La Salle St`."""
+    return capitals[0] in w.LEADING_TYPES or capitals[at] in {"OF", "THE", "AND"}
+
+
+def _capitalised(word: str) -> str:
+    word = re.sub(r"(?<=\w\w['\u2019])S\b", "s", word.title())
+    return re.sub(r"^Mc(\w)(?=\w)", lambda found: "Mc" + found[1].upper(), word)
+
+
+@_remembered
+def parts_of(text: str) -> Name | None:
+    """None for what is not a street."""
+    if (shown := display_name(text)) is None or is_kind_of_place(shown):
+        return None
+    words = [word for word in map(plain, re.split(r"[ -]", shown)) if word]
+    prefix = suffix = kind = ""
+    is_lettered = len(words) > 1 and words[-2] == "AVENUE" and len(words[-1]) == 1
+    is_lettered &= {*words[:-2]} <= {*w.DIRECTIONS}  # Avenue N
+    if len(words) > 1 and words[-1] in w.DIRECTIONS and not is_lettered:
+        suffix = w.DIRECTIONS[words.pop()]
+    if len(words) > 1 and words[-1] in w.TYPES:
+        kind = w.TYPES[words.pop()]
+    if len(words) > 1 and words[0] in w.DIRECTIONS:
+        prefix = w.DIRECTIONS[words.pop(0)]
+    if not kind and len(words) > 1 and words[0] in w.LEADING_TYPES:
+        kind = w.LEADING_TYPES[words.pop(0)]
+        words = [word for word in words if word not in w.PARTICLES] or words
+    core = "".join(map(_standard, words))
+    if kind in {"", "ST"} and (joined := _JOINED_TYPE.fullmatch(core)):
+        core, kind = (core, kind) if kind else (joined[1], w.JOINED_TYPES[joined[2]])
+    return Name(prefix, core, "ST" if kind == "STR" else kind, suffix)
+
+
+def _standard(word: str) -> str:
+    if ordinal := _ORDINAL.fullmatch(word):
+        return ordinal[1]
+    if word.isdigit():
+        return word.lstrip("0") or word
+    return "" if word == "AND" else w.ORDINALS.get(word) or w.NAME_WORDS.get(word, word)
+
+
+def street_key(text: str) -> str | None:
+    name = parts_of(text)
+    return name.key if name else None

@@ -1,0 +1,107 @@
+"""Taking addresses apart, and the names of streets."""
+
+import polars as pl
+from hypothesis import given, settings, strategies as st
+
+from crimescape.places.addresses import parse_addresses, split_junction
+from crimescape.places.street_names import are_streets, display_names, street_keys
+
+# Street, cross street, block and house number.
+WRITTEN = {
+    "5XX RICHARDS ST": ("Richards St", None, 500, None),
+    "033XX W MADISON ST": ("W Madison St", None, 3300, None),
+    "0000X N STATE ST": ("N State St", None, 0, None),
+    "1500 BLOCK OF N MCDONALD ST": ("N McDonald St", None, 1500, None),
+    "1500-1599 MAIN ST": ("Main St", None, 1500, None),
+    "1 - 39 BLOCK OF L STREET NW": ("L Street NW", None, 0, None),
+    "UNIT BLOCK OF E ST NW": ("E St NW", None, 0, None),
+    "1400 W  37TH     AV": ("W 37th Ave", None, 1400, 1400),
+    "300 E 21 ST Apt 4B": ("E 21 St", None, 300, 300),
+    "A ST / B AVE": ("A St", "B Ave", None, None),
+    "C & Somerset St": ("C", "Somerset St", None, None),
+    "KNIGHT ST AT E 61ST AVE": ("Knight St", "E 61st Ave", None, None),
+    "oak st and 21 ave": ("Oak St", "21 Ave", None, None),
+    "Main St@1st Ave": ("Main St", "1st Ave", None, None),
+    "I-95 / MAIN ST": ("I-95", "Main St", None, None),
+    "12 Lewis and Clark Blvd": ("Lewis and Clark Blvd", None, 0, 12),
+    "On or near Stanwick Gardens": ("Stanwick Gardens", None, None, None),
+    "On or near A40": ("A40", None, None, None),
+    "On or near Sports/Recreation Area": ("Sports/Recreation Area", None, None, None),
+    "Calle de Alcalá 45, 3º B, 28014 Madrid": ("Calle de Alcalá", None, 0, 45),
+    "C/ Mayor 5": ("Calle Mayor", None, 0, 5),
+    "Calle 5": ("Calle 5", None, None, None),
+    "Rua Augusta, 1500 - apto 12": ("Rua Augusta", None, 1500, 1500),
+    "RUA 25 DE MARCO 100": ("Rua 25 de Marco", None, 100, 100),
+    "Hauptstraße 12a 10115 Berlin": ("Hauptstraße", None, 0, 12),
+    "Kerkstraat 112-3": ("Kerkstraat", None, 100, 112),
+    "Via Roma, 10": ("Via Roma", None, 0, 10),
+    "123 Main St Springfield IL 62701": ("Main St", None, 100, 123),
+    "Flat 2, Rose House, 12 High St, Cheltenham GL50 1AA": ("High St", None, 0, 12),
+    "1203-555 W 4TH AV": ("W 4th Ave", None, 500, 555),
+    "100 8 Mile Rd": ("8 Mile Rd", None, 100, 100),
+    "1200 County Road 12": ("County Road 12", None, 1200, 1200),
+    "12 Flat Rock Rd": ("Flat Rock Rd", None, 0, 12),
+    "100 N St Louis Ave": ("N St Louis Ave", None, 100, 100),
+    "OFFSET TO PROTECT PRIVACY": (None, None, None, None),
+    "12": (None, None, None, None),
+}
+
+
+def parsed(*texts):
+    return parse_addresses(pl.Series(texts, dtype=pl.String)).drop("town").rows()
+
+
+def test_addresses_are_taken_apart():
+    assert dict(zip(WRITTEN, parsed(*WRITTEN), strict=True)) == WRITTEN
+
+
+def test_spellings_of_one_street_share_a_key_and_other_streets_do_not():
+    streets = [
+        ["W 4TH AV", "West Fourth Avenue", "w. 04th ave.", "W 4 AVE"],
+        ["E 4TH AVE"],
+        ["W 4TH ST"],
+        ["W 14TH AVE"],
+        ["St Luke's Rd", "SAINT LUKES ROAD"],
+        ["MC DONALD ST", "McDonald Street"],
+        ["Hauptstr.", "Hauptstraße", "HAUPT STRASSE"],
+        ["Avda. de América", "AVENIDA AMERICA"],
+        ["North Ave"],
+        ["W North Ave"],
+    ]
+    keys = [set(street_keys(pl.Series(spellings))) for spellings in streets]
+    assert all(len(each) == 1 for each in keys)
+    assert len(set.union(*keys) - {None}) == len(streets)
+
+
+def test_kinds_of_place_are_not_streets():
+    names = ["Parking Area", "Petrol Station", "OFFSET TO PROTECT PRIVACY", None, "Station Road"]
+    assert are_streets(pl.Series(names)).to_list() == [False, False, False, False, True]
+    assert display_names(pl.Series(["MCDONALD ST", None])).to_list() == ["McDonald St", None]
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.integers(1, 9999), st.integers(1, 999))
+def test_neither_number_stays_in_the_name_and_a_flat_is_never_the_house(house, flat):
+    forms = [
+        "{0} Elm Road",
+        "Elm Road {0}",
+        "{0}B Elm Road #{1}",
+        "Flat {1}, {0} Elm Road",
+        "{0} 1/2 Elm Road Apt. {1}",
+        "{1}/{0} Elm Road",
+        "{0} Elm Road, Unit {1}, Leeds",
+    ]
+    found = parsed(*(form.format(house, flat) for form in forms))
+    assert set(found) == {("Elm Road", None, house // 100 * 100, house)}
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.text("0159Xx -/&,.#(éStAveN", max_size=25) | st.text(max_size=12), max_size=30))
+def test_any_text_is_read(texts):
+    assert len(parsed(*texts)) == len(texts)
+
+
+def test_a_stored_name_is_already_tidy():
+    names = {name for street, cross, block, _ in WRITTEN.values() for name in (street, cross)}
+    names -= {None, "Lewis and Clark Blvd"}
+    assert all(split_junction(name) == (name, None) for name in names)
