@@ -11,7 +11,7 @@ import typer
 import crimescape
 from crimescape.cli.printing import say, show
 from crimescape.errors import InputError
-from crimescape.options import Definition, Options, definitions
+from crimescape.options import Definition, Distance, Options, definitions
 from crimescape.options.public import full_help
 from crimescape.options.values import alternatives
 
@@ -96,7 +96,8 @@ def _parameters(each: Definition) -> Iterator[inspect.Parameter]:
             yield from _parameters(Definition(f"{each.keyword}_{key}", str, None, False, option))
     if each.option.entries:
         return
-    option, kind = each.option, _typed_as(each.kind)
+    option = each.option
+    kind: Any = str if isinstance(option, Distance) else _typed_as(each.kind)
     default = option.terminal_default or (None if each.default in ((), {}) else each.default)
     repeats = kind == list[str] and not option.argument
     shown: dict[str, Any] = {

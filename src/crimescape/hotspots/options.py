@@ -6,7 +6,7 @@ from typing import Annotated, Any, Protocol, runtime_checkable
 
 from crimescape.errors import InputError
 from crimescape.hotspots.models import NAMES
-from crimescape.options import Data, Day, Option
+from crimescape.options import Data, Day, Distance, Option
 from crimescape.options.common import Reporting, Seeded
 from crimescape.selection.options import End, History, InShift, OfOffences, Selecting
 
@@ -40,7 +40,9 @@ _PERIODS = "How many past periods to test on."
 
 
 class BoxCoverage(Seeded):
-    box: Annotated[float, _option("A box's side in metres.", limits=BOX_LIMITS)] = 200.0
+    box: Annotated[
+        float, Distance("A box's side in metres.", group=FORECAST, limits=BOX_LIMITS)
+    ] = 200.0
     coverage: Annotated[
         float, _option("The share of the study area that the boxes cover.", limits=(1e-6, 0.5))
     ] = 0.01
@@ -66,7 +68,8 @@ class Modelling(InShift, Budget):
     ] = None
     history: History = None
     bandwidth: Annotated[
-        float | str | None, _option("For kde and stkde: metres, scott, silverman or likelihood.")
+        float | str | None,
+        Distance("For kde and stkde: metres, scott, silverman or likelihood.", group=FORECAST),
     ] = None
     covariates: Covariates = None
     periods: Annotated[int, Option(_PERIODS, limits=(0, MOST_PERIODS))] = 13
@@ -157,7 +160,7 @@ class DensityOptions(Seeded, Reporting, Selecting):
     """Draw a heat map of past incidents, and export its contours."""
 
     history: History = None
-    bandwidth: Annotated[float | str, Option("Metres, scott, silverman or likelihood.")] = (
+    bandwidth: Annotated[float | str, Distance("Metres, scott, silverman or likelihood.")] = (
         "likelihood"
     )
     weight: Annotated[str | None, Option("A kept column of weights.", metavar="COLUMN")] = None

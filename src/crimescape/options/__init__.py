@@ -3,7 +3,7 @@
 This package and every `options.py` import no heavy library, so that `--help` stays quick.
 """
 
-from crimescape.options.definition import Definition, Option, Options, definitions
+from crimescape.options.definition import Definition, Distance, Option, Options, definitions
 from crimescape.options.public import takes
 from crimescape.options.values import Data, Day, Frame, PathLike, Shape, as_list
 
@@ -11,6 +11,7 @@ __all__ = [
     "Data",
     "Day",
     "Definition",
+    "Distance",
     "Frame",
     "Option",
     "Options",

@@ -5,7 +5,8 @@ from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, TypeVar, dataclass_transform
 
 from crimescape.errors import InputError, listing
-from crimescape.options.values import UnfitError, choices_in, described, fitted
+from crimescape.options.distances import HOW_TO_WRITE, metres_in
+from crimescape.options.values import UnfitError, alternatives, choices_in, described, fitted
 
 Other = TypeVar("Other", bound="Options")
 
@@ -25,6 +26,13 @@ class Option:
     python_only: bool = False
     terminal_default: Any = None
     entries: Mapping[str, "Option"] = field(default_factory=dict)  # a mapping's keys, a flag each
+
+
+@dataclass(frozen=True)
+class Distance(Option):
+    """An option in metres, which may be written with a unit, as in `500ft`."""
+
+    metavar: str | None = "DISTANCE"
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,8 @@ class Definition:
     def checked(self, value: Any) -> Any:
         """The value in the plain form that the analysis works with."""
         option, name = self.option, self.flags[0]
+        if isinstance(option, Distance) and isinstance(value, str):
+            value = self._in_metres(value)
         if isinstance(value, str) and value.lower() in self.choices:
             value = value.lower()
         elif isinstance(value, str) and option.choices:
@@ -62,12 +72,19 @@ class Definition:
             given = repr(unfit.value) if unfit.is_short else f"this {type(unfit.value).__name__}"
             raise InputError(f"{name} takes {described(self.kind)}, not {given}.") from None
         if option.limits and isinstance(value, int | float):
-            low, high = option.limits
+            (low, high), unit = option.limits, " metres" * isinstance(option, Distance)
             if not low <= value <= high:
-                raise InputError(f"{name} {value} must be from {low:g} to {high:,.10g}.")
+                raise InputError(f"{name} {value} must be from {low:g} to {high:,.10g}{unit}.")
         if option.entries and (unknown := {*(value or ())} - {*option.entries}):
             raise InputError(f"{name}: {listing(unknown)} is not among {listing(option.entries)}.")
         return value
+
+    def _in_metres(self, text: str) -> float | str:
+        if "," in text and str in alternatives(self.kind):  # a list of them
+            return ",".join(str(self._in_metres(each)) for each in text.split(","))
+        if (metres := metres_in(text)) is None and str not in alternatives(self.kind):
+            raise InputError(f"{self.flags[0]} takes {HOW_TO_WRITE}, not {text!r}.")
+        return text if metres is None else metres
 
     def _unknown(self, value: str, choices: Collection[str]) -> InputError:
         return InputError(f"{self.flags[0]} {value!r} is unknown. Choose from {listing(choices)}.")

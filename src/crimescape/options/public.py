@@ -9,7 +9,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 from crimescape.errors import CrimescapeError, InputError
-from crimescape.options.definition import Definition, Options, definitions
+from crimescape.options.definition import Definition, Distance, Options, definitions
 from crimescape.options.naming import in_python
 from crimescape.options.values import described
 
@@ -80,6 +80,8 @@ def full_help(each: Definition) -> str:
         more.append(f"Choices: {', '.join(each.choices)}.")
     if option.limits:
         more.append("From {:g} to {:,.10g}.".format(*option.limits))
+    if isinstance(option, Distance):
+        more.append("A unit may follow, as in 500ft.")
     return " ".join([option.help, *more])
 
 

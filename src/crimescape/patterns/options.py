@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from crimescape.options import Day, Option
+from crimescape.options import Day, Distance, Option
 from crimescape.options.common import Reporting, Seeded
 from crimescape.selection.options import PLACE, WHICH, End, OfOffences, Places, Selecting
 
@@ -14,9 +14,9 @@ class PatternOptions(Seeded, Reporting, Selecting):
     history: Annotated[
         str, Option("Use only this much of the past.", metavar="SPAN", group=WHICH)
     ] = "2y"
-    cell: Annotated[float, Option("A cell's side in metres.", limits=(20, 5000))] = 200.0
+    cell: Annotated[float, Distance("A cell's side in metres.", limits=(20, 5000))] = 200.0
     distances: Annotated[
-        str | Sequence[float], Option("The near-repeat bands' inclusive upper limits, in metres.")
+        str | Sequence[float], Distance("The near-repeat bands' inclusive upper limits, in metres.")
     ] = "0,100,200,300,400"
     days: Annotated[str | Sequence[int], Option("The bands' limits in days.")] = "0,7,14,21,28"
     permutations: Annotated[
@@ -34,7 +34,7 @@ class EffectOptions(Reporting, OfOffences):
         str | None, Option("The time to compare with. Default: as long again.", metavar="SPAN")
     ] = None
     buffer: Annotated[
-        float, Option("Metres around the areas, where crime may move.", limits=(0, 5000))
+        float, Distance("Metres around the areas, where crime may move.", limits=(0, 5000))
     ] = 200.0
     control: Annotated[
         Places, Option("Your own control areas. Default: matched.", metavar="PLACE")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from crimescape.options import Data, Option
+from crimescape.options import Data, Distance, Option
 from crimescape.options.common import Reporting, Seeded
 from crimescape.selection.options import Files, Selecting
 from crimescape.selection.towns import OnTowns
@@ -12,10 +12,10 @@ MODELS = ("auto", *PAPER_MODELS)
 
 
 class CellsAndBlocks(Seeded, Reporting):
-    cell: Annotated[float, Option("A cell's side in metres.", limits=(50, 5000))] = 300.0
+    cell: Annotated[float, Distance("A cell's side in metres.", limits=(50, 5000))] = 300.0
     block: Annotated[
         float,
-        Option("The side, in metres, of the blocks that are held out.", limits=(100, 100_000)),
+        Distance("The side, in metres, of the blocks that are held out.", limits=(100, 100_000)),
     ] = 1500.0
 
 
@@ -33,7 +33,8 @@ class RiskOptions(CellsAndBlocks, Selecting):
         Option("Test on whole blocks of cells, or on random cells as the paper does."),
     ] = "blocks"
     buffer: Annotated[
-        float, Option("Metres around held-out cells to leave out of training.", limits=(0, 100_000))
+        float,
+        Distance("Metres around held-out cells to leave out of training.", limits=(0, 100_000)),
     ] = 0
     train_on: Annotated[
         Files,

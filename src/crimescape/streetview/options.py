@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from crimescape.errors import InputError, listing
 from crimescape.importing.options import Words
-from crimescape.options import Data, Day, Option, PathLike
+from crimescape.options import Data, Day, Distance, Option, PathLike
 from crimescape.options.common import Crs, InWorkspace, Reporting, Seeded
 from crimescape.selection.options import AsOf, Files, OnIncidents, Where, Zones
 
@@ -25,11 +25,11 @@ Start = Annotated[
     Option("The track's clock time at the transcript's first line.", metavar="HH:MM:SS"),
 ]
 Away = Annotated[
-    float, Option("Metres from a lower place to every high one, at least.", limits=(0, 100_000))
+    float, Distance("Metres from a lower place to every high one, at least.", limits=(0, 100_000))
 ]
 Radius = Annotated[
     float | None,
-    Option("Metres around each place. Default: as last sampled, or 200.", limits=(10, 2000)),
+    Distance("Metres around each place. Default: as last sampled, or 200.", limits=(10, 2000)),
 ]
 LabelSet = Annotated[
     Data | None,
@@ -142,7 +142,7 @@ class SampleOptions(Step):
     radius: Radius = None
     spacing: Annotated[
         float | None,
-        Option("Metres between points. Default: as last sampled, or 20.", limits=(5, 500)),
+        Distance("Metres between points. Default: as last sampled, or 20.", limits=(5, 500)),
     ] = None
 
 
@@ -236,14 +236,14 @@ class TrainSegmenterOptions(Seeded):
 class HoldingOut(Seeded):
     block: Annotated[
         float | None,
-        Option(
+        Distance(
             "Metres across a held-out block. Default: 1500, or less in a small town.",
             limits=(10, 100_000),
         ),
     ] = None
     buffer: Annotated[
         float | None,
-        Option(
+        Distance(
             "Metres around held-out places to leave out of training. Default: two radii.",
             limits=(0, 100_000),
         ),
@@ -295,7 +295,7 @@ class ClassifyOptions(Classifying, StreetStudyOptions):
         Data | None, Option("Also score these places: lon and lat.", metavar="FILE")
     ] = None
     grid: Annotated[
-        float | None, Option("Also score squares of this many metres.", limits=(20, 5000))
+        float | None, Distance("Also score squares of this many metres.", limits=(20, 5000))
     ] = None
 
     def check(self) -> None:
