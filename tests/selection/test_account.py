@@ -88,14 +88,14 @@ def test_a_thin_stretch_that_is_busy_in_other_years_is_missing(town, load):
 def test_an_area_that_stops_starts_or_pauses(town, load, start, end):
     lost = (DISTRICT == "NW") & DATE.is_between(start, end)
     (gap,) = View(load(town().filter(~lost | every(200)))).coverage.missing_areas()
-    assert (gap.area, near(gap.start, start), near(gap.end, end)) == ("NW", True, True)
+    assert (gap.name, near(gap.start, start), near(gap.end, end)) == ("NW", True, True)
 
 
 def test_small_areas_that_stop_together(town, load):
     cell = (pl.col("lon") * 400).floor() * 31 + (pl.col("lat") * 400).floor()
     rows = town().filter((DISTRICT != "NW") | (DATE < JULY))
     rows = rows.with_columns(DISTRICT + " " + cell.cast(pl.Int32).cast(pl.String))
-    assert {gap.area[:2] for gap in View(load(rows)).coverage.missing_areas()} == {"NW"}
+    assert {gap.name[:2] for gap in View(load(rows)).coverage.missing_areas()} == {"NW"}
 
 
 @pytest.mark.parametrize("name", [pl.lit("North-west"), pl.lit("NE"), pl.lit(None)])
@@ -103,7 +103,7 @@ def test_an_area_that_is_renamed_or_merged_is_not_missing(town, load, name):
     rows = moved(town(), (DISTRICT == "NW") & (DATE >= JULY), district=name)
     coverage = View(load(rows)).coverage
     assert coverage.missing_areas() == []
-    assert "NW" in {gap.area for gap in coverage.area_gaps}
+    assert "NW" in {gap.name for gap in coverage.area_gaps}
 
 
 @pytest.mark.parametrize("position", [{"lon": None, "lat": None}, {"lon": -3.19, "lat": 55.94}])
@@ -163,7 +163,7 @@ def test_later_records_do_not_change_an_earlier_account(town, load):
 
     alone = account(past)
     assert alone == account(pl.concat([future, past]))
-    assert (len(alone[0][2]), [gap.area for gap in alone[1]]) == (1, ["SE"])
+    assert (len(alone[0][2]), [gap.name for gap in alone[1]]) == (1, ["SE"])
 
 
 @needs_shared_data
@@ -177,13 +177,13 @@ def test_real_records_lose_no_place_and_no_area(load, source):
 
 def test_an_area_that_starts_after_gaps_in_all_the_records_is_not_seasonal(town, load):
     rows = town(1095).filter(DATE.dt.month() != 8, (DISTRICT != "NW") | (DATE.dt.year() == 2025))
-    assert [gap.area for gap in View(load(rows)).coverage.missing_areas()] == ["NW"]
+    assert [gap.name for gap in View(load(rows)).coverage.missing_areas()] == ["NW"]
 
 
 def test_an_area_without_positions_has_a_gap_on_maps_only(town, load):
     rows = moved(town(), (DISTRICT == "NW") & (DATE >= JULY), lon=None, lat=None)
     coverage = View(load(rows)).coverage
     assert coverage.missing_areas() == []
-    assert [(gap.area, gap.unlocated) for gap in coverage.on_a_map.missing_areas()] == [
+    assert [(gap.name, gap.unlocated) for gap in coverage.on_a_map.missing_areas()] == [
         ("NW", True)
     ]

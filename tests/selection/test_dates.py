@@ -18,7 +18,7 @@ def steady(first, days, rate=60, seed=0):
 
 
 def coverage_of(times):
-    rows = pl.LazyFrame({"time": times, "count": 1, "area": "A", "x": 0.0})
+    rows = pl.LazyFrame({"time": times, "count": 1, "area": "A", "category": "B", "x": 0.0})
     return find_dates(by_day(totals_of(rows)))
 
 

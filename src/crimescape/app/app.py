@@ -114,10 +114,12 @@ def create_app(
 def _reading(dashboard: Dashboard, simulated: bool) -> APIRouter:
     router = APIRouter()
 
-    @router.get("/summary")
+    @router.get("/summary", response_model_exclude_none=True)
     def summary(wanted: Wanted) -> IncidentCount:
         """How many incidents pass the filters, with or without a position."""
-        return IncidentCount(count=dashboard.count(wanted))
+        return IncidentCount(
+            count=dashboard.count(wanted), missing=dashboard.missing(wanted) or None
+        )
 
     @router.get("/incidents.csv", response_class=StreamingResponse)
     def download(wanted: Wanted) -> StreamingResponse:

@@ -89,6 +89,9 @@ class Dashboard:
     def count(self, wanted: Filter) -> int:
         return tallies.count(self.refresh(), wanted)
 
+    def missing(self, wanted: Filter) -> list[str]:
+        return tallies.missing(self.refresh(), wanted)
+
     def setup(self) -> Json:
         """What changes seldom: the base map, and the choices of each filter."""
         snapshot = self.refresh()

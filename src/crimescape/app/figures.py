@@ -65,7 +65,7 @@ def totals(tallies: ViewCounts, resolution: Resolution) -> dict[str, str]:
         against = (
             f"{compared.now:,} in {phrases.counted(*length)}, against {compared.before:,} before"
         )
-        against += f", without {said.areas(compared.left_out)}" * bool(compared.left_out)
+        against += f", without {said.named(compared.left_out)}" * bool(compared.left_out)
     return {"count": f"{tallies.count:,}", "period": period, "change": change, "against": against}
 
 
@@ -78,7 +78,7 @@ def lacking(coverage: Coverage, tallies: ViewCounts, *, hours: bool) -> list[str
         *said.missing(
             coverage, (start, end), positions=bool(coverage.positions.located), hours=hours
         ),
-        *said.area_gaps(gaps, dates),
+        *said.silences(gaps, dates),
         *["The trend's pale bars lack those records."]
         * bool(gaps and not tallies.trend["complete"].all()),
         *said.untimed(tallies.untimed),

@@ -52,7 +52,10 @@ class Stored(BaseModel):
 
 
 class IncidentCount(BaseModel):
+    """`missing` is there only if records are, and says which."""
+
     count: int
+    missing: list[str] | None = None
 
 
 class Upload(BaseModel):

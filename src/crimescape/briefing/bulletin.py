@@ -57,6 +57,7 @@ def write_bulletin(options: BulletinOptions) -> Result:
     else:
         try:
             with busy("Forecasting"), repeatable():
+                tabulated.require_recent()
                 selection = Selection.of(view, filters, day, zones)
                 section, layers["boxes"] = _hot_spots(
                     HotspotJob.of(selection, options.as_a(Modelling))
@@ -66,6 +67,7 @@ def write_bulletin(options: BulletinOptions) -> Result:
             section = Section("Hot spots", [Text(f"There is no map. {error}")], new_page=True)
         sections.append(section)
     if options.has_sheets:
+        tabulated.require_recent()
         pages = zone_sheets(view, day, options)
     if week.any():
         sections.append(Section("Day by hour, over 52 weeks", week_blocks(week), new_page=public))
@@ -75,7 +77,7 @@ def write_bulletin(options: BulletinOptions) -> Result:
         "Public crime bulletin" if public else "Crime bulletin",
         phrases.some(filters.describe()) or "All recorded incidents",
         phrases.period(*tabulated.windows[0].now),
-        [" ".join(filter(None, [compstat.headline(table), late]))],
+        [" ".join(filter(None, [compstat.headline(table, tabulated.unrecorded), late]))],
         sections,
         warnings=[*warnings, *[" ".join(tabulated.lacking)] * bool(tabulated.lacking)],
         compact=True,

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from crimescape.compstat.options import CountOptions
@@ -14,7 +15,7 @@ from crimescape.selection.filter import Filter, with_clock
 from crimescape.selection.opening import open_view
 from crimescape.selection.shifts import DAY_NAMES
 from crimescape.sources.times import parse_date
-from crimescape.workspace.coverage import Coverage, Period
+from crimescape.workspace.coverage import Coverage, Period, affecting, day_number, outside
 from crimescape.workspace.layers import layer_names
 from crimescape.workspace.spans import Span, period_before
 from crimescape.workspace.view import ALL, View
@@ -28,6 +29,7 @@ _DATES = {
     "day": _TIME.dt.date(),
 }
 _CLOCKS = {"weekday": _TIME.dt.weekday() - 1, "hour": pl.when("timed").then(_TIME.dt.hour())}
+_COUNTS = ("count", "previous", "last_year")
 _YEAR = Span(1, "y")
 
 
@@ -35,7 +37,8 @@ _YEAR = Span(1, "y")
 def count_incidents(options: CountOptions) -> Result:
     """Table `counts`: the `by` columns, `count`, `previous` and `last_year`, with `all` first.
 
-    A comparison is null unless the records cover both its periods in full, in the same areas.
+    A comparison is null unless the records cover both its periods in full, in the same areas and
+    offences. A count is null where it would be zero for want of records.
     """
     view, filters = open_view(options), Filter.of(options)
     keys = list(
@@ -64,19 +67,23 @@ def count_incidents(options: CountOptions) -> Result:
         or any(each and each.by_position for each in zones.values()),
         "hours": needs["hours"] or "hour" in keys,
     }
+    columns = _gap_columns(coverage, periods)
+    usual = _at_any_date(view, filters, columns) if columns and rows.is_empty() else rows
     table = _tally(coverage, rows, keys, periods, part_needs)
+    if not table["count"][0] and _is_unrecorded(coverage, usual, (first, last), needs):
+        table = table.with_columns(pl.lit(None, pl.Int64).alias(n) for n in _COUNTS)
     warnings = said.missing(coverage, (first, last), **part_needs)
     for name in sorted(earlier.keys() - periods.keys()):
         if why := said.missing(coverage, earlier[name], **needs):
             warnings.append(f"{' '.join(why)} {not_compared(name, earlier[name])}")
     warnings += _warnings(
-        coverage, filters, rows, periods, dated=bool(options.start or options.end)
+        coverage, filters, usual, periods, dated=bool(options.start or options.end)
     )
     if needs["hours"]:
         warnings += said.untimed(_untimed(view, filters, (first, last)))
     settings = {"from": first, "to": last, "by": keys, "filters": filters.describe()}
     page = count_page(table, keys, periods, filters.describe(), warnings)
-    page = replace(page, lead=[*page.lead, *_without_uneven_areas(coverage, rows, periods, table)])
+    page = replace(page, lead=[*page.lead, *_like_for_like(coverage, rows, periods, table)])
     run = run_record("count", view, settings, seed=0)
     return Result(page, run, {"counts": table}).save(options.out)
 
@@ -113,16 +120,39 @@ def _warnings(
     gaps = coverage.missing_areas(*periods.values())
     if gaps and filters.describe() and len(rows):
         present = set(rows["area"].unique())
-        gaps = [gap for gap in gaps if gap.area in present]
-    warnings = said.area_gaps(gaps, whole)
-    if dated and (first < whole.start or last > whole.end):
-        warnings.append(
-            f"Complete records run from {whole.start} up to {whole.end}, so these dates are not "
-            "all covered."
-        )
+        gaps = [gap for gap in gaps if gap.name in present]
+    if during := [gap for gap in coverage.offence_gaps if gap.overlaps_any(periods.values())]:
+        gaps += affecting(during, dict(rows.group_by("category").len().rows()))
+    warnings = said.silences(gaps, whole)
+    if dated and (uncovered := said.beyond(whole, first, last)):
+        warnings += uncovered
     elif len(periods) > 1 and (whole.end - last).days < 28:
         warnings.append("The newest days may still gain late reports.")
     return warnings
+
+
+def _gap_columns(coverage: Coverage, periods: dict[str, Period]) -> list[str]:
+    return sorted({gap.column for gap in coverage.gaps if gap.overlaps_any(periods.values())})
+
+
+def _at_any_date(view: View, filters: Filter, columns: list[str]) -> pl.DataFrame:
+    """Where nothing matches in the dates asked about, these show what the filters are about."""
+    return filters.apply(view, view.entries(), ["time", "count", *columns])
+
+
+def _is_silent(coverage: Coverage, period: Period) -> pl.Expr:
+    """For a group of rows: whether its areas or offences have no records for most of the period."""
+    start, end = period
+    gaps = [g for g in coverage.gaps if 2 * (min(g.end, end) - max(g.start, start)) > end - start]
+    size = pl.col("count").abs()
+    return (size * outside(gaps)).sum() < 0.1 * size.sum()
+
+
+def _is_unrecorded(
+    coverage: Coverage, rows: pl.DataFrame, period: Period, needs: dict[str, bool]
+) -> bool:
+    on_record = coverage.dates_with(**needs).on(np.arange(*map(day_number, period)))
+    return bool(on_record.mean() < 0.5 or rows.select(_is_silent(coverage, period)).item())
 
 
 def _during(period: Period) -> pl.Expr:
@@ -135,18 +165,22 @@ def _untimed(view: View, filters: Filter, period: Period) -> int:
     return int(with_clock(view, rows).filter(~pl.col("timed"))["count"].sum())
 
 
-def _without_uneven_areas(
+def _like_for_like(
     coverage: Coverage, rows: pl.DataFrame, periods: dict[str, Period], table: pl.DataFrame
 ) -> list[str]:
-    """For each comparison that an area's gap rules out, the one among the other areas."""
+    """For each comparison that a gap rules out, the one among the other areas and offences."""
     sentences = []
     for name, period in periods.items():
-        if table[name][0] is None:
+        if name != "count" and table[name][0] is None:
             both = periods["count"], period
-            areas = sorted({g.area for g in coverage.uneven_areas(*both) if not g.renamed})
-            others = rows.filter(~pl.col("area").is_in(areas).fill_null(False))
+            gaps = [gap for gap in coverage.uneven(*both) if not gap.renamed]
+            present = {column: set(rows[column].unique()) for column in {g.column for g in gaps}}
+            gaps = [gap for gap in gaps if gap.name in present[gap.column]]
+            others = rows.filter(outside(gaps))
             now, then = (int(others.filter(_during(each))["count"].sum()) for each in both)
-            sentences.append(like_for_like(name, period, areas, now, then))
+            sentences.append(
+                like_for_like(name, period, sorted(gaps, key=lambda gap: -gap.rate), now, then)
+            )
     return sentences
 
 
@@ -158,7 +192,7 @@ def _labelled(
     zoned: dict[str, Zones | None],
     periods: dict[str, Period],
 ) -> pl.DataFrame:
-    """Each row's `time`, `count`, its `area` if any has a gap, and `by NAME` for each key."""
+    """Each row's `time`, `count`, the columns that have gaps, and `by NAME` for each key."""
     stored = {
         key: view.column(key, "--by") for key in keys if key not in {*zoned, *_DATES, *_CLOCKS}
     }
@@ -167,7 +201,7 @@ def _labelled(
             "--by takes area, a zone layer, category, a kept column, year, month, week, day, "
             "weekday or hour."
         )
-    kept = ["time", "count", *["area"] * bool(coverage.area_gaps)]
+    kept = ["time", "count", *_gap_columns(coverage, periods)]
     columns = [*kept, *stored.values(), *["area"] * bool(zoned), *"xy" * any(zoned.values())]
     columns += ["category", "precision"] * ("hour" in keys)
     wanted = view.entries().filter(pl.any_horizontal(map(_during, periods.values())))
@@ -189,9 +223,7 @@ def _tally(
     now, sums = periods["count"], {}
     for name, period in periods.items():
         sums[name] = pl.col("count").cast(pl.Int64).filter(_during(period)).sum()
-        if name != "count" and any(
-            gap.overlaps(*each) for gap in coverage.area_gaps for each in (now, period)
-        ):
+        if name != "count" and any(gap.overlaps_any([now, period]) for gap in coverage.gaps):
             sums[name] = pl.when(~coverage.is_uneven(now, period)).then(sums[name])
     table = rows.select(**{key: pl.lit(ALL) for key in keys}, **sums)
     if keys:
@@ -200,16 +232,20 @@ def _tally(
             rows, sums = rows.filter(_during(now)), {"count": sums["count"]}
         sums = {n: each for n, each in sums.items() if n == "count" or dates.spans(*periods[n])}
         columns = [f"by {key}" for key in keys]
+        if _gap_columns(coverage, periods):
+            sums["count"] = pl.when((sums["count"] != 0) | ~_is_silent(coverage, now)).then(
+                sums["count"]
+            )
         parts = rows.group_by(columns).agg(**sums).rename(dict(zip(columns, keys, strict=True)))
         parts = parts.with_columns(pl.col(pl.Categorical).cast(pl.String)).sort(
             keys, nulls_last=True
         )
         if not {*keys} & {*_DATES, *_CLOCKS}:
-            parts = parts.sort("count", descending=True, maintain_order=True)
+            parts = parts.sort("count", descending=True, nulls_last=True, maintain_order=True)
         if "weekday" in keys:
             parts = parts.with_columns(pl.col("weekday").replace_strict(dict(enumerate(DAY_NAMES))))
         labels = (pl.col(key).cast(pl.String).fill_null(UNKNOWN) for key in keys)
         table = pl.concat([table, parts.with_columns(labels)], how="diagonal")
     absent = [name for name in ("previous", "last_year") if name not in table.columns]
     table = table.with_columns(pl.lit(None, pl.Int64).alias(name) for name in absent)
-    return table.select(*keys, "count", "previous", "last_year")
+    return table.select(*keys, *_COUNTS)

@@ -132,7 +132,7 @@ class CompStat:
         )
 
     def _has_records(self, days: Ints) -> Bools:
-        """For each series: whether it has at least some of its usual areas on every day."""
+        """For each series: whether it has at least some of its usual sources on every day."""
         states = np.flatnonzero(np.isin(days, self.shortfall.spans) | (days == days[0]))
         return np.asarray(self.shortfall.reported(days, states).all(axis=2)).ravel()
 

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
+from crimescape import phrases
 from crimescape.arrays import Bools, Ints
 from crimescape.compstat.lateness import measure_lateness
 from crimescape.compstat.series import Series
@@ -16,7 +17,7 @@ from crimescape.compstat.table import YEARS, YTD, CompStat, Window
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.selection import gaps as said
 from crimescape.selection.filter import Filter
-from crimescape.workspace.coverage import day_date, day_number
+from crimescape.workspace.coverage import LONGEST_LAG, Dates, Period, day_date, day_number
 from crimescape.workspace.view import ALL, View
 from crimescape.workspace.zones import UNKNOWN, Zones, in_order, zone_of
 
@@ -27,7 +28,8 @@ MOST_SERIES = 60_000
 class Tabulated:
     """`basis` is what late reports were measured by, if anything.
 
-    `lacking` says what records are missing from the periods that the table compares.
+    `lacking` says what records are missing from the periods that the table compares, and
+    `unrecorded` has the stretches without records that reach into the shortest window.
     """
 
     table: pl.DataFrame
@@ -35,6 +37,17 @@ class Tabulated:
     basis: str | None
     groups: list[str]
     lacking: list[str]
+    unrecorded: list[Period]
+    series: Series
+
+    def require_recent(self) -> None:
+        """Refuse to show boxes for the present when the records stopped weeks before it."""
+        for start, end in self.unrecorded:
+            if end == self.windows[0].now[1] and (end - start).days > LONGEST_LAG:
+                raise TooLittleDataError(
+                    f"Records are missing from {start} up to {end}, so they cannot show what is "
+                    f"happening now. Import them, or give --as-of {start}."
+                )
 
 
 def tabulate(
@@ -65,7 +78,9 @@ def tabulate(
             f"{len(areas):,} areas by {len(kinds):,} categories is over the limit of "
             f"{MOST_SERIES:,}. Give coarser --zones, or --category."
         )
-    rows = rows.select("day", "count", "area", "reported", "first_seen", place=place, kind=kind)
+    rows = rows.select(
+        "day", "count", "area", "category", "reported", "first_seen", place=place, kind=kind
+    )
     last_day, today = day_number(whole.end) - 1, day_number(date.today())
     if not whole.resolution.has_weeks:  # a month is published whole
         rows = rows.with_columns(pl.lit(None, pl.Datetime).alias("reported"))
@@ -78,8 +93,8 @@ def tabulate(
     }
     rows = rows.with_columns(known).filter(pl.Series(wanted))
     series = Series.of(rows, areas, kinds, groups)
-    present = set(rows["area"].unique()) if past.area_gaps else set()
-    gaps = [gap for gap in past.area_gaps if gap.area in present]
+    present = {name: set(rows[name].unique()) for name in {gap.column for gap in past.gaps}}
+    gaps = [gap for gap in past.gaps if gap.name in present[gap.column]]
     by_position = bool(zones and zones.by_position)
     unlocated = said.lacking(past.dates, past.dates_with(positions=by_position))
     accounts = [each.dates_with(hours=hours) for each in (coverage, past)]
@@ -90,15 +105,33 @@ def tabulate(
     shortfall = Shortfall.of(series, rows, gaps, unlocated)
     compstat = CompStat(series, lateness, on_record, as_of, whole.resolution, shortfall)
     periods = [period for window in compstat.windows for period in window.periods.values()]
-    missing = [gap for gap in past.missing_areas(*periods) if gap.area in present]
+    sizes = dict(rows.group_by("category").len().rows()) if past.offence_gaps else {}
+    missing = [gap for gap in past.missing_areas(*periods) if gap in gaps]
+    missing += [g for g in past.offence_gaps_in(sizes) if g.overlaps_any(periods)]
     lacking = said.missing(past, (min(periods)[0], as_of), positions=by_position, hours=hours)
-    lacking += said.area_gaps(missing, past.dates)
+    lacking += said.silences(missing, past.dates)
     if lacking:
+        sources = phrases.joined(sorted({said.NOUNS[gap.column] + "s" for gap in missing}) or [""])
         lacking.append(
             "No change is given across missing records"
-            + (", and totals and expected counts are of the areas that report." if missing else ".")
+            + (
+                f", and totals and expected counts are of the {sources} that report."
+                if missing
+                else "."
+            )
         )
-    return Tabulated(compstat.table(), compstat.windows, lateness.basis, list(groups), lacking)
+    days = np.arange(accounts[0].first, day_number(as_of))
+    record = Dates(whole.resolution, accounts[0].first, on_record(days))
+    unrecorded = [gap for gap in record.gaps() if gap[1] > compstat.windows[0].now[0]]
+    return Tabulated(
+        compstat.table(),
+        compstat.windows,
+        lateness.basis,
+        list(groups),
+        lacking,
+        unrecorded,
+        series,
+    )
 
 
 def _coded(labels: pl.Series) -> tuple[pl.Series, list[str]]:
@@ -114,7 +147,6 @@ def for_the_public(tabulated: Tabulated) -> Tabulated:
     days = {window.name: (window.now[1] - window.now[0]).days for window in tabulated.windows}
     for window in tabulated.windows:
         part = tabulated.table.filter(window=window.name)
-        shape = part["area"].n_unique(), -1
         # Two periods that add up to the year so far would give each other back.
         if (
             "previous" in window.periods
@@ -122,10 +154,11 @@ def for_the_public(tabulated: Tabulated) -> Tabulated:
         ):
             part = part.with_columns(previous=pl.lit(None, pl.Int64))
         for name in ("count", "previous", "last_year"):
-            if part[name].has_nulls():  # the rest could not be protected by sums that are unknown
-                part = part.with_columns(pl.lit(None, pl.Int64).alias(name))
-            else:
-                hidden = hidden_cells(part[name].to_numpy().reshape(shape)).ravel()
+            if part[name].count():
+                # By all that is on record, since a blank cell is still part of its totals.
+                period = window.periods["now" if name == "count" else name]
+                sums = tabulated.series.between(list(map(day_number, period)))[..., 0]
+                hidden = hidden_cells(sums.round().astype(int)).ravel()
                 part = part.with_columns(part[name].scatter(np.flatnonzero(hidden), None))
         parts.append(part)
     shown = pl.when(pl.col("count").is_not_null())

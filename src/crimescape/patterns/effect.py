@@ -159,9 +159,9 @@ def _require_records(
     rows = selection.rows.drop_nulls("x")
     areas = rows["area"].filter(shapely.contains_xy(shape, *rows["x", "y"].to_numpy().T))
     if areas.is_in(selection.silent_areas).sum() > 0.1 * len(areas):
-        gaps = [gap for gap in selection.coverage.missing_areas(*periods) if gap.area in set(areas)]
+        gaps = [gap for gap in selection.coverage.missing_areas(*periods) if gap.name in set(areas)]
         raise TooLittleDataError(
-            f"{' '.join(said.area_gaps(gaps, selection.coverage.dates))} That takes in the {role}, "
+            f"{' '.join(said.silences(gaps, selection.coverage.dates))} That takes in the {role}, "
             "so no change can be measured there. Choose other dates, or import the missing records."
         )
 

@@ -129,7 +129,7 @@ def _steps(selection: Selection, start: date) -> list[tuple[date, date]]:
     # A quiet day at either end of sparse records is no gap.
     dates = selection.dates
     for gap in selection.coverage.missing_areas():
-        if gap.area not in selection.silent_areas:  # or it would pass for a new hot spot
+        if gap.name not in selection.silent_areas:  # or it would pass for a new hot spot
             dates = dates.without(dates.during(gap.start, gap.end))
     on_record = (dates.on(np.arange(*map(day_number, span))).mean() > 0.9 for span in spans)
     return [

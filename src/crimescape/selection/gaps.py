@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from datetime import date
 
 from crimescape import phrases
-from crimescape.workspace.coverage import AreaGap, Coverage, Dates, Period
+from crimescape.workspace.coverage import Coverage, Dates, Gap, Period
 
 MOST_NAMED = 3
+NOUNS = {"area": "area", "category": "offence"}
 
 
 def spans(periods: Sequence[Period]) -> str:
@@ -25,11 +26,17 @@ def lacking(dates: Dates, usable: Dates) -> list[Period]:
     return dates.periods(dates.covered & ~usable.on(dates.days))
 
 
-def area_gaps(gaps: Sequence[AreaGap], dates: Dates) -> list[str]:
-    """A sentence for each set of areas that share a gap, the largest first."""
-    together: dict[tuple[date, date, bool], list[str]] = defaultdict(list)
+def named(gaps: Sequence[Gap]) -> str:
+    """Each area and offence once."""
+    names = {(gap.column, gap.name): None for gap in gaps}
+    return phrases.some([f"{NOUNS[c]} {name}" if name.isdecimal() else name for c, name in names])
+
+
+def silences(gaps: Sequence[Gap], dates: Dates) -> list[str]:
+    """A sentence for each set of areas or offences that share a gap, the largest first."""
+    together: dict[tuple[date, date, bool], list[Gap]] = defaultdict(list)
     for gap in sorted(gaps, key=lambda gap: -gap.rate):
-        together[gap.start, gap.end, gap.unlocated].append(gap.area)
+        together[gap.start, gap.end, gap.unlocated].append(gap)
 
     def when(start: date, end: date) -> str:
         if end >= dates.end:
@@ -37,9 +44,9 @@ def area_gaps(gaps: Sequence[AreaGap], dates: Dates) -> list[str]:
         return f"before {end}" if start <= dates.start else f"from {start} up to {end}"
 
     said = [
-        f"There are no {'positions' if unlocated else 'records'} for {areas(names)} "
+        f"There are no {'positions' if unlocated else 'records'} for {named(sharing)} "
         f"{when(start, end)}."
-        for (start, end, unlocated), names in together.items()
+        for (start, end, unlocated), sharing in together.items()
     ]
     return said[:MOST_NAMED]
 
@@ -60,6 +67,17 @@ def missing(
         f"{what} from {spans(within)}."
         for what, gaps in kinds.items()
         if (within := [gap for gap in gaps if gap[0] < period[1] and period[0] < gap[1]])
+    ]
+
+
+def beyond(dates: Dates, start: date | None, end: date | None) -> list[str]:
+    """Whether the dates that were asked for reach outside the records."""
+    edges = [day for day in (start, end) if day]
+    if all(dates.start <= day <= dates.end for day in edges):
+        return []
+    return [
+        f"Complete records run from {dates.start} up to {dates.end}, so these dates are not all "
+        "covered."
     ]
 
 

@@ -15,6 +15,7 @@ from crimescape.geo.area import StudyArea, derive_area
 from crimescape.importing.ingest import describe_counts
 from crimescape.selection import gaps as said
 from crimescape.selection.filter import TIMED, Filter
+from crimescape.selection.offences import OffenceRecords
 from crimescape.selection.opening import open_view, zones_name
 from crimescape.selection.options import Selecting
 from crimescape.sources.times import parse_date
@@ -55,6 +56,8 @@ def date_of_analysis(
             f"Complete records stop before {whole.end}, {(day - whole.end).days:,} days "
             "before the date asked for."
         )
+    elif gaps := [gap for gap in whole.gaps() if gap[0] < day <= gap[1]]:
+        warnings.append(f"Records are missing from {gaps[0][0]} up to --as-of.")
     elif as_of is None and age > STALE_DAYS * (1 if coverage.resolution.has_weeks else 4):
         warnings.append(
             f"The records stop before {day}, {age:,} days ago, so this "
@@ -121,10 +124,17 @@ class Selection:
         return replace(self, periods=periods)
 
     @cached_property
-    def _like_for_like(self) -> tuple[list[str], Dates]:
+    def offences(self) -> OffenceRecords:
         dates = self.coverage.dates_with(positions=not self.counting)
+        return OffenceRecords.of(
+            self.coverage, self.rows, dates, self.periods, current=self.current
+        )
+
+    @cached_property
+    def _like_for_like(self) -> tuple[list[str], Dates]:
+        dates = self.offences.dates
         if self.periods:
-            return sorted({gap.area for gap in self.coverage.missing_areas(*self.periods)}), dates
+            return sorted({gap.name for gap in self.coverage.missing_areas(*self.periods)}), dates
         return self.coverage.like_for_like(dates, current=self.current)
 
     @property
@@ -146,7 +156,7 @@ class Selection:
     @cached_property
     def comparable(self) -> pl.DataFrame:
         """The `rows` of those areas and dates. Strays outside the records' dates stay in."""
-        rows, whole = self.rows, self.coverage.dates
+        rows, whole = self.offences.kept(self.rows), self.coverage.dates
         for start, end in said.lacking(whole, self.dates):
             rows = rows.filter(~pl.col("time").is_between(start, end, closed="left"))
         return rows.filter(~self._is_silent) if self.silent_areas else rows
@@ -165,16 +175,22 @@ class Selection:
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.date_warnings, *([] if self.counting else self.gap_warnings)]
+        return [
+            *self.date_warnings,
+            *(self.offences.warnings if self.counting else self.gap_warnings),
+        ]
 
     @property
     def gap_warnings(self) -> list[str]:
         if not (gaps := self.coverage.missing_areas(*self.periods)):
-            return []
+            return self.offences.warnings
         done = [f"This leaves out {said.areas(self.silent_areas)}."] if self.silent_areas else []
-        if dropped := said.lacking(self.coverage.dates_with(positions=True), self.dates):
+        if dropped := said.lacking(self.offences.dates, self.dates):
             done.append(f"So that areas compare fairly, {said.spans(dropped)} is not used.")
-        return [" ".join([*said.area_gaps(gaps, self.coverage.dates), *done])]
+        return [
+            " ".join([*said.silences(gaps, self.coverage.dates), *done]),
+            *self.offences.warnings,
+        ]
 
     @property
     def title(self) -> str:
@@ -229,7 +245,7 @@ class Selection:
         if self.current:
             self.coverage.require_current()
         if self.silent_areas and not self.comparable["target"].sum():
-            gaps = said.area_gaps(self.coverage.missing_areas(), self.coverage.dates)
+            gaps = said.silences(self.coverage.missing_areas(), self.coverage.dates)
             raise TooLittleDataError(
                 f"{' '.join(gaps)} No other area has any incident of {self.title!r}. Give an "
                 "earlier --as-of, or import the missing records."
@@ -277,7 +293,7 @@ class Selection:
             f"Of {asked:,.0f} matching incidents before {self.as_of}, {used:,.0f} were used; "
             f"{unlocated:,.0f} have no position and {located - used:,.0f} lie outside "
             "the study area."
-            + f" {unmatched:,} are from areas or dates with missing records."
+            + f" {unmatched:,} are from areas, offences or dates with missing records."
             * bool(unmatched),
             *said.fallback_points(self.coverage),
             _area_note(area),

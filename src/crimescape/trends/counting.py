@@ -78,7 +78,7 @@ def count(options: CountingOptions) -> CountedTown:
 
 def _from_incidents(options: CountingOptions) -> CountedTown:
     selection = Selection.asked_for(options, counting=True)
-    incidents = selection.rows.filter(pl.col("target") != 0)
+    incidents = selection.offences.kept(selection.rows).filter(pl.col("target") != 0)
     rows = (
         incidents.group_by(
             "category",
@@ -97,8 +97,9 @@ def _from_incidents(options: CountingOptions) -> CountedTown:
         notes.append(f"Areas are the zones of the layer {selection.zones.name!r}.")
     coverage = selection.coverage
     dates = coverage.dates_with(positions=bool(selection.zones and selection.zones.by_position))
+    dates = dates.without(~selection.offences.dates.on(dates.days))
     dated = tally_incidents(rows, dates, coverage.area_gaps, options.every)
-    notes += said.area_gaps(coverage.missing_areas(), dates)
+    notes += said.silences(coverage.missing_areas(), dates)
     notes += _left_out_note(selection.left_out)
     view = selection.view
     return CountedTown(

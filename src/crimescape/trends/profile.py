@@ -46,7 +46,7 @@ def profiles(
         tables[name] = _by_label(incidents, column).with_columns(days=on_record)
     silent: Counter[str] = Counter()
     for gap in coverage.area_gaps:
-        silent[gap.area] += coverage.dates.covered[coverage.dates.during(gap.start, gap.end)].sum()
+        silent[gap.name] += coverage.dates.covered[coverage.dates.during(gap.start, gap.end)].sum()
     lost = pl.Series([int(silent[area]) for area in tables["area"]["value"]])
     tables["area"] = tables["area"].with_columns(pl.col("days") - lost)
     counted = pl.col("incidents")

@@ -39,8 +39,12 @@ def find_faults(incidents: pl.DataFrame, coverage: Coverage) -> list[Finding]:
         Finding(kind, f"{start} up to {end}") for kind in periods for start, end in periods[kind]
     ]
     findings += [
-        Finding("area gap", f"{gap.area} from {gap.start} up to {gap.end}")
+        Finding("area gap", f"{gap.name} from {gap.start} up to {gap.end}")
         for gap in sorted(coverage.missing_areas(), key=lambda gap: -gap.rate)[:_AREAS_NAMED]
+    ]
+    findings += [
+        Finding("offence gap", f"{gap.name} from {gap.start} up to {gap.end}")
+        for gap in sorted(coverage.offence_gaps, key=lambda gap: -gap.rate)[:_AREAS_NAMED]
     ]
     if coverage.resolution.has_days:
         findings += [*_midnight(incidents), *_days(daily_counts(incidents, dates))]

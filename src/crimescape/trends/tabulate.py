@@ -12,7 +12,7 @@ from crimescape.errors import InputError, TooLittleDataError
 from crimescape.features.seasons import Days
 from crimescape.learning.fading import faded_means
 from crimescape.trends.panel import Panel, period_edges
-from crimescape.workspace.coverage import AreaGap, Dates
+from crimescape.workspace.coverage import Dates, Gap
 from crimescape.workspace.zones import in_order
 
 MOST_SERIES, MOST_CELLS = 5000, 2_000_000
@@ -64,7 +64,7 @@ def _whole_periods(every: str, start: date, known: Bools, areas: Sequence[str]) 
 
 
 def tally_incidents(
-    rows: pl.DataFrame, dates: Dates, gaps: Sequence[AreaGap], every: str | None
+    rows: pl.DataFrame, dates: Dates, gaps: Sequence[Gap], every: str | None
 ) -> DatedCounts:
     """`rows` also has `recorded`, the area that the files give, which the `gaps` are about."""
     unit = dates.resolution
@@ -78,7 +78,7 @@ def tally_incidents(
     shares = rows.group_by("area", "recorded").agg(size.sum())
     shares = shares.with_columns(size / size.sum().over("area"))
     for gap in gaps:
-        own = shares.filter(pl.col("recorded") == gap.area, gap.affects(pl.col("count")))
+        own = shares.filter(pl.col("recorded") == gap.name, gap.affects(pl.col("count")))
         known[np.ix_(dates.during(gap.start, gap.end), np.isin(areas, own["area"]))] = False
     every = every or ("week" if unit.has_weeks else "month")
     if unit == "week":

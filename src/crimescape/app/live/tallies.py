@@ -11,9 +11,18 @@ from crimescape.arrays import Floats
 from crimescape.geo.contours import Contour, contours
 from crimescape.geo.density import Surface
 from crimescape.geo.raster import blur
+from crimescape.selection import gaps as said
 from crimescape.selection.filter import ZONE_LEVELS, Filter
 from crimescape.selection.shifts import NO_CLOCK
-from crimescape.workspace.coverage import AreaGap, Dates, Period, day_date, day_number
+from crimescape.workspace.coverage import (
+    Dates,
+    Gap,
+    Period,
+    affecting,
+    day_date,
+    day_number,
+    outside,
+)
 from crimescape.workspace.spans import Span, period_before
 
 RECENT = 200
@@ -25,14 +34,14 @@ HEAT_BANDWIDTH = 200.0  # metres, or wider where the map's cells are
 class PeriodChange:
     """The complete days of the period, against as many days just before.
 
-    Areas that report in only part of that time are `left_out` of both counts.
+    Areas and offences that report in only part of that time are `left_out` of both counts.
     """
 
     period: Period
     earlier: Period
     now: int
     before: int
-    left_out: list[str]
+    left_out: list[Gap]
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,7 @@ class ViewCounts:
     count: int
     unlocated: int
     untimed: int  # those that the hours alone keep out, for want of a time of day
-    gaps: list[AreaGap]  # of the areas in this view
+    gaps: list[Gap]  # of the areas and offences in this view
     comparison: PeriodChange | None
     trend: pl.DataFrame  # period, count (null where records are missing), complete
     week: Floats  # weekday by hour
@@ -65,26 +74,41 @@ def with_default_dates(snapshot: Snapshot, wanted: Filter) -> Filter:
     return replace(wanted, start=wanted.start or span.after(wanted.end or dates.end, -1))
 
 
-def dates_for(snapshot: Snapshot, wanted: Filter) -> Dates:
-    """The dates on which the records have what this filter needs."""
+def _needs(snapshot: Snapshot, wanted: Filter) -> dict[str, bool]:
     chosen = (snapshot.levels.get(level) for level in ZONE_LEVELS if getattr(wanted, level))
     positions = any(zones and zones.by_position for zones in chosen)
-    return snapshot.coverage.dates_with(positions=positions, hours=wanted.shift.has_hours)
+    return {"positions": positions, "hours": wanted.shift.has_hours}
 
 
-def gaps_for(snapshot: Snapshot, wanted: Filter) -> list[AreaGap]:
-    """Those of the areas that have incidents in this view, at any date."""
-    if not (gaps := snapshot.coverage.area_gaps):
-        return []
-    rows = snapshot.matching(wanted, at_any_date=True)
-    sizes = dict(rows.group_by("area").len().collect().rows())
-    shares = {area: size / sum(sizes.values()) for area, size in sizes.items()}
-    missing = {gap.area for gap in gaps if not gap.renamed}
-    together = sum(shares.get(area, 0) for area in missing)
+def dates_for(snapshot: Snapshot, wanted: Filter) -> Dates:
+    """The dates on which the records have what this filter needs."""
+    return snapshot.coverage.dates_with(**_needs(snapshot, wanted))
+
+
+def gaps_for(snapshot: Snapshot, wanted: Filter) -> list[Gap]:
+    """Those of the areas and offences that have incidents in this view, at any date."""
+    coverage, rows = snapshot.coverage, snapshot.matching(wanted, at_any_date=True)
+
+    def sizes(column: str) -> dict[str, float]:
+        return dict(rows.group_by(column).len().collect().rows())
+
     return [
-        gap
-        for gap in gaps
-        if gap.area in shares and gap.affects(shares[gap.area] if gap.renamed else together)
+        *(affecting(coverage.area_gaps, sizes("area")) if coverage.area_gaps else ()),
+        *(coverage.offence_gaps_in(sizes("category")) if coverage.offence_gaps else ()),
+    ]
+
+
+def missing(snapshot: Snapshot, wanted: Filter) -> list[str]:
+    """What the records lack of the incidents that this filter asks for, in sentences."""
+    if snapshot.is_empty:
+        return []
+    coverage = snapshot.coverage
+    whole, period = coverage.dates, wanted.in_whole_units(coverage).period
+    gaps = [gap for gap in gaps_for(snapshot, wanted) if gap.overlaps(*period)]
+    return [
+        *said.missing(coverage, period, **_needs(snapshot, wanted)),
+        *said.silences(gaps, whole),
+        *said.beyond(whole, wanted.start, wanted.end),
     ]
 
 
@@ -143,7 +167,7 @@ def by_hour_of_week(rows: pl.DataFrame) -> Floats:
 
 
 def _compare(
-    snapshot: Snapshot, wanted: Filter, days: pl.DataFrame, dates: Dates, gaps: list[AreaGap]
+    snapshot: Snapshot, wanted: Filter, days: pl.DataFrame, dates: Dates, gaps: list[Gap]
 ) -> PeriodChange | None:
     coverage, start = snapshot.coverage, wanted.start
     assert start is not None
@@ -155,9 +179,9 @@ def _compare(
     # A missing stretch of records would pass for a fall.
     if not dates.spans(earlier[0], end):
         return None
-    uneven = set(coverage.uneven_areas(earlier, (start, end)))
-    left_out = sorted({gap.area for gap in gaps if gap in uneven})
-    kept = [~pl.col("area").is_in(left_out).fill_null(False)] if left_out else []
+    uneven = {(gap.column, gap.name) for gap in coverage.uneven(earlier, (start, end))}
+    left_out = [gap for gap in gaps if (gap.column, gap.name) in uneven]
+    kept = [outside(left_out)] if left_out else []
     now = (
         count(snapshot, replace(wanted, end=end), *kept)
         if left_out
@@ -169,9 +193,7 @@ def _compare(
     return PeriodChange((start, end), earlier, now, before, left_out)
 
 
-def trend(
-    snapshot: Snapshot, wanted: Filter, days: pl.DataFrame, gaps: list[AreaGap]
-) -> pl.DataFrame:
+def trend(snapshot: Snapshot, wanted: Filter, days: pl.DataFrame, gaps: list[Gap]) -> pl.DataFrame:
     """Counts by day, week or month, whichever suits the span. `days` has `day` and `count`."""
     start, end, dates = wanted.start, wanted.end, dates_for(snapshot, wanted)
     assert start is not None
@@ -213,12 +235,14 @@ def _heat(snapshot: Snapshot, cells: pl.DataFrame) -> list[Contour]:
 
 
 def history(snapshot: Snapshot, wanted: Filter, rows: pl.DataFrame) -> pl.DataFrame:
-    """The trend of these rows, which have `area`, over the last year."""
+    """The trend of these rows, which have `area` and `category`, over the last year."""
     start = day_date(day_number(snapshot.coverage.dates.end) - 364)
     year = wanted.during(start - timedelta(start.weekday())).in_whole_units(snapshot.coverage)
     gaps = [
         gap
         for gap in snapshot.coverage.area_gaps
-        if gap.affects((rows["area"] == gap.area).sum() / max(len(rows), 1))
+        if gap.affects((rows["area"] == gap.name).sum() / max(len(rows), 1))
     ]
+    if snapshot.coverage.offence_gaps:
+        gaps += snapshot.coverage.offence_gaps_in(dict(rows.group_by("category").len().rows()))
     return trend(snapshot, year, rows.group_by("day").agg(pl.col("count").sum()), gaps)

@@ -1,5 +1,6 @@
 """The CompStat table and its alerts, in words and rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,8 @@ from crimescape import phrases
 from crimescape.compstat.suppression import SMALLEST_SHOWN
 from crimescape.compstat.table import YTD
 from crimescape.reporting.page import Table
+from crimescape.selection.gaps import spans
+from crimescape.workspace.coverage import Period
 from crimescape.workspace.view import ALL
 
 WINDOWS = {"7d": "7 days", "28d": "28 days", "1m": "Month", "3m": "3 months", YTD: "Year to date"}
@@ -50,8 +53,11 @@ def _before(row: dict[str, Any], name: str) -> Any:
     return row.get(f"{name}_same_age", row[name])
 
 
-def headline(table: pl.DataFrame) -> str:
+def headline(table: pl.DataFrame, unrecorded: Sequence[Period]) -> str:
     row = table.filter(area=ALL, category=ALL).row(0, named=True)
+    dates = f"Records are missing from {spans(unrecorded)}" if unrecorded else "Records are missing"
+    if row["status"] == "incomplete" and (row["count"] == 0 or (unrecorded and not row["count"])):
+        return f"{dates}, so there is no count for this period."
     if row["count"] is None:
         return "The total is too small to publish."
     others = {"the period before": _before(row, "previous"), "last year": _before(row, "last_year")}
@@ -59,6 +65,8 @@ def headline(table: pl.DataFrame) -> str:
     if row["expected"] is not None:
         against.append(f"about {phrases.about(row['expected'])} expected")
     said = f"{phrases.counted(row['count'], 'incident')} in {_SPANS[row['window']]}"
+    if unrecorded:
+        return f"At least {said}. {dates}, so that is not a whole count."
     return said + (f", against {phrases.joined(against)}." if against else ".")
 
 

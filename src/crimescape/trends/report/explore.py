@@ -22,6 +22,7 @@ _MEANINGS = {
     "weeks only": "Dates give only the week, so there is no weekday or hour.",
     "area gap": "There are no records for {about}. Rates by date keep to the areas and days that "
     "are on record together.",
+    "offence gap": "There are no records for {about}, unless under another name.",
     "dates without positions": "Most incidents from {about} have no position. Maps and forecasts "
     "leave those dates out.",
     "12-hour clock": "No incident from {about} is timed after 12:59, so the times come from a "

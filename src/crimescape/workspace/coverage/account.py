@@ -1,5 +1,6 @@
 """The account that every analysis asks."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
@@ -9,13 +10,15 @@ import polars as pl
 
 from crimescape.arrays import Bools, Floats
 from crimescape.errors import InputError, TooLittleDataError
-from crimescape.workspace.coverage.areas import NEGLIGIBLE, AreaGap, find_area_gaps
+from crimescape.workspace.coverage.areas import find_area_gaps
 from crimescape.workspace.coverage.clock import twelve_hour_periods
 from crimescape.workspace.coverage.dates import Dates, Period, find_dates
+from crimescape.workspace.coverage.gaps import NEGLIGIBLE, OWN, Gap, affecting, outside
+from crimescape.workspace.coverage.offences import find_offence_gaps
 from crimescape.workspace.coverage.positions import Frame, Positions
 from crimescape.workspace.coverage.resolution import Resolution
 from crimescape.workspace.coverage.stretches import lacking_part
-from crimescape.workspace.coverage.totals import by_day, stored_totals
+from crimescape.workspace.coverage.totals import Totals, by_day, stored_totals
 from crimescape.workspace.store import Store
 
 LONGEST_LAG = 14  # days that positions or times may trail the records by, for a forecast
@@ -31,7 +34,7 @@ class Coverage:
     """
 
     rows: pl.LazyFrame
-    totals: pl.DataFrame
+    totals: Totals
     limit: date | None = None
     judged: Positions | None = None
     for_map: bool = False
@@ -41,13 +44,13 @@ class Coverage:
     def of(cls, store: Store, previous: "Coverage | None" = None) -> "Coverage":
         """`previous`, of an earlier version, spares a live workspace from reading every row."""
         totals = stored_totals(store)
-        if not totals["incidents"].sum():
+        if not totals.incidents:
             raise TooLittleDataError(
                 "Every stored row has a count of zero, so there are no incidents. If each row is "
                 "an incident, import the file into a new workspace with --count-column none."
             )
         judged = previous.positions if previous else None
-        if judged and abs(int(totals["located"].sum()) - judged.located) > _DRIFT * judged.located:
+        if judged and abs(totals.located - judged.located) > _DRIFT * judged.located:
             judged = None
         if judged:
             _ = judged.fallback_totals  # read now, while the earlier version's files are kept
@@ -57,8 +60,8 @@ class Coverage:
         """The account that could have been given on that day: no later record affects it."""
         if day not in self._earlier:
             rows = self.rows.filter(pl.col("time") < day)
-            totals = self.totals.filter(pl.col("day") < day)
-            judged = self.positions if len(totals) == len(self.totals) else None
+            totals = self.totals.before(day)
+            judged = self.positions if len(totals.days) == len(self.totals.days) else None
             self._earlier[day] = Coverage(rows, totals, day, judged)
         return self._earlier[day]
 
@@ -118,86 +121,99 @@ class Coverage:
                 f"{self.resolution}'s first day, such as {start} or {end}."
             )
 
-    # Areas
+    # Areas and offences
 
     @cached_property
-    def area_gaps(self) -> list[AreaGap]:
-        gaps = find_area_gaps(self.totals, self.dates, self.positions)
-        if not self.for_map or self.totals["located"].sum() == self.totals["incidents"].sum():
+    def area_gaps(self) -> list[Gap]:
+        gaps = find_area_gaps(self.totals.areas, self.dates, self.positions)
+        if not self.for_map or self.totals.located == self.totals.incidents:
             return gaps
-        located, whole = self.totals.with_columns(incidents="located"), {gap.area for gap in gaps}
+        located, whole = (
+            self.totals.areas.with_columns(incidents="located"),
+            {gap.name for gap in gaps},
+        )
         return gaps + [
             replace(gap, unlocated=True)
             for gap in find_area_gaps(located, self.dates_with(positions=True), self.positions)
-            if gap.area not in whole and not gap.renamed
+            if gap.name not in whole and not gap.renamed
         ]
+
+    @cached_property
+    def offence_gaps(self) -> list[Gap]:
+        return find_offence_gaps(self.totals.offences, self.dates)
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return [*self.area_gaps, *self.offence_gaps]
+
+    def offence_rates(self, sizes: Mapping[str, float]) -> dict[str, float]:
+        """From each offence's incidents at all dates: how many a day, while it is on record."""
+        days = dict.fromkeys(sizes, int(self.dates.covered.sum()))
+        for gap in self.offence_gaps:
+            if gap.name in days:
+                days[gap.name] -= int(
+                    self.dates.covered[self.dates.during(gap.start, gap.end)].sum()
+                )
+        return {name: size / max(days[name], 1) for name, size in sizes.items()}
+
+    def offence_gaps_in(self, sizes: Mapping[str, float]) -> list[Gap]:
+        """Those that falsify a series with so many of each offence, at their rates in it."""
+        rates = self.offence_rates(sizes)
+        return [replace(gap, rate=rates[gap.name]) for gap in affecting(self.offence_gaps, rates)]
 
     @cached_property
     def on_a_map(self) -> "Coverage":
         """The same, except that an area also has a gap where only its positions are missing."""
         return replace(self, judged=self.positions, for_map=True, _earlier={})
 
-    def missing_areas(self, *periods: Period) -> list[AreaGap]:
+    def missing_areas(self, *periods: Period) -> list[Gap]:
         """The gaps that leave a total short at some time in these periods."""
         return [
             gap
             for gap in self.area_gaps
-            if not gap.renamed and any(gap.overlaps(*each) for each in periods or [_ALL_TIME])
+            if not gap.renamed and gap.overlaps_any(periods or [_ALL_TIME])
         ]
 
-    def uneven_areas(self, *periods: Period) -> list[AreaGap]:
+    def uneven(self, *periods: Period) -> list[Gap]:
         """The gaps that take in some of these days and not all, and so would pass for a change."""
         return [
             gap
-            for gap in self.area_gaps
-            if any(gap.overlaps(*each) for each in periods)
+            for gap in self.gaps
+            if gap.overlaps_any(periods)
             and not all(gap.start <= start and end <= gap.end for start, end in periods)
         ]
 
     def is_uneven(self, *periods: Period) -> pl.Expr:
-        """For a group of rows with `area` and `count`: whether its periods cannot be compared."""
-        size, gaps = pl.col("count").abs(), self.uneven_areas(*periods)
+        """For a group of rows with `count` and the gaps' columns: whether it cannot be compared."""
+        size, gaps = pl.col("count").abs(), self.uneven(*periods)
 
-        def share_of(areas: list[str]) -> pl.Expr:
-            return size.filter(pl.col("area").is_in(areas)).sum() / size.sum().clip(lower_bound=1)
+        def share_of(some: list[Gap]) -> pl.Expr:
+            return (size * ~outside(some)).sum() / size.sum().clip(lower_bound=1)
 
-        renamed = (gap.affects(share_of([gap.area])) for gap in gaps if gap.renamed)
-        missing = share_of([gap.area for gap in gaps if not gap.renamed]) > NEGLIGIBLE
+        renamed = (gap.affects(share_of([gap])) for gap in gaps if gap.renamed)
+        missing = share_of([gap for gap in gaps if not gap.renamed]) > NEGLIGIBLE
         # Nothing then and nothing now is no comparison either.
-        silent = [gap.area for gap in self.area_gaps if gap.overlaps(*periods[0])]
-        is_blank = size.filter(~pl.col("area").is_in(silent).fill_null(False)).sum() == 0
-        return pl.any_horizontal(missing, is_blank & bool(silent), *renamed)
+        silent = [gap for gap in self.gaps if gap.overlaps(*periods[0])]
+        is_blank = (size.sum() > 0) & ((size * outside(silent)).sum() == 0)
+        return pl.any_horizontal(missing, is_blank, *renamed)
 
     def like_for_like(self, dates: Dates, *, current: bool) -> tuple[list[str], Dates]:
-        """The areas to leave out, and those of `dates` on which the other areas all report.
+        """The areas to leave out, and those of `dates` on which the other areas all report."""
+        usual = self.totals.incidents / max(self.dates.covered.sum(), 1)
+        return _like_for_like(self.missing_areas(), dates, usual, current=current)
 
-        An area costs either its own incidents or everyone's on the days that it lacks, whichever
-        is less. An analysis that must be `current` cannot give up the latest days, and keeps every
-        area that reports today.
-        """
-        lacking: dict[str, Bools] = {}
-        rates, stopped = {}, set()
-        for gap in self.missing_areas((dates.start, dates.end)):
-            lacking[gap.area] = dates.during(gap.start, gap.end) | lacking.get(gap.area, False)
-            rates[gap.area] = gap.rate
-            stopped |= {gap.area} if gap.end >= dates.end else set()
-        usual = float(self.daily["incidents"].sum()) / max(self.dates.covered.sum(), 1)
-        left_out, dropped = [], np.zeros(len(dates.covered), bool)
-        for area in sorted(rates, key=rates.__getitem__, reverse=True):
-            lost = (lacking[area] & dates.covered & ~dropped).sum()
-            left = (~lacking[area] & dates.covered & ~dropped).sum()
-            is_dear = lost * usual > left * rates[area]
-            if area in stopped if current else is_dear:
-                left_out.append(area)
-            elif not is_dear or (rates[area] > 0.1 * usual and left >= 56):
-                dropped |= lacking[area]
-        return left_out, dates.without(dropped)
+    def offences_like_for_like(
+        self, sizes: Mapping[str, float], dates: Dates, *, current: bool
+    ) -> tuple[list[str], Dates]:
+        """The same for the offences of a series, which has so many incidents of each."""
+        usual = sum(self.offence_rates(sizes).values())
+        return _like_for_like(self.offence_gaps_in(sizes), dates, usual, current=current)
 
     # Positions
 
     @cached_property
     def positions(self) -> Positions:
-        return self.judged or Positions(self.rows, int(self.totals["located"].sum()))
+        return self.judged or Positions(self.rows, self.totals.located)
 
     @cached_property
     def _unlocated(self) -> Bools:
@@ -273,3 +289,33 @@ class Coverage:
                 "so the times come from a 12-hour clock without AM and PM, and hours cannot be "
                 "used. Export the times again with AM and PM, or on a 24-hour clock."
             )
+
+
+def _like_for_like(
+    gaps: Sequence[Gap], dates: Dates, usual: float, *, current: bool
+) -> tuple[list[str], Dates]:
+    """A gap costs either its name's incidents or everyone's on its days, whichever is less.
+
+    An analysis that must be `current` cannot give up the latest days, and keeps every name that
+    reports today.
+    """
+    lacking: dict[str, Bools] = {}
+    rates, stopped = {}, set()
+    for gap in gaps:
+        if gap.overlaps(dates.start, dates.end):
+            lacking[gap.name] = dates.during(gap.start, gap.end) | lacking.get(gap.name, False)
+            rates[gap.name] = gap.rate
+            stopped |= {gap.name} if gap.end >= dates.end else set()
+    offences = {gap.name for gap in gaps if gap.column == "category"}
+    left_out, dropped = [], np.zeros(len(dates.covered), bool)
+    for name in sorted(rates, key=rates.__getitem__, reverse=True):
+        lost = (lacking[name] & dates.covered & ~dropped).sum()
+        left = (~lacking[name] & dates.covered & ~dropped).sum()
+        is_dear = lost * usual > left * rates[name]
+        if name in offences:  # it was asked for, so a short gap does not rule it out
+            is_dear &= lost > 0.1 * left and rates[name] <= OWN * usual
+        if name in stopped if current else is_dear:
+            left_out.append(name)
+        elif not is_dear or (rates[name] > 0.1 * usual and left >= 56):
+            dropped |= lacking[name]
+    return left_out, dates.without(dropped)

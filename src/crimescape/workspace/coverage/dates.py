@@ -9,13 +9,13 @@ import polars as pl
 from scipy import ndimage
 
 from crimescape.arrays import Bools, Floats, Ints
+from crimescape.workspace.coverage.outages import find_outages
 from crimescape.workspace.coverage.resolution import Resolution
-from crimescape.workspace.coverage.stretches import EXPECTED_IN_A_GAP, runs_of
+from crimescape.workspace.coverage.stretches import EXPECTED_IN_A_GAP, TRICKLE, runs_of
 
 Period = tuple[date, date]
-SHORTEST_GAP = 7  # days; a quiet weekend or holiday is not missing data
+SHORTEST_GAP = 7  # days; less than this may be a weekend or a holiday
 _THIN = 0.15  # of the usual rate, below which records are missing or out of season
-_TRICKLE = 0.04  # of the usual rate; late reports into a gap stay below it
 
 
 def day_number(day: date) -> int:
@@ -154,6 +154,9 @@ def find_dates(daily: pl.DataFrame, *, before: date | None = None) -> Dates:
             or _is_short(counts[last], usual[last])
             or (resolution.has_days and _stops_early(daily, day_date(edges[last])))
         )
+    if resolution.has_days:
+        incidents, zeros = (np.bincount(units, daily[n].to_numpy()) for n in ("incidents", "zeros"))
+        covered &= ~find_outages(incidents.astype(float), covered) | (zeros > 0)
     whole = Dates(resolution, int(edges[0]), covered.repeat(np.diff(edges)))
     return whole.without(~whole.covered)
 
@@ -222,7 +225,7 @@ def _off_season_rate(counts: Floats, covered: Bools, rate: float, year: int) -> 
         if len(others) >= len(units) / 3:
             is_season = (covered & busy)[others].mean() < 0.3 and counts[run].sum() >= 10
         else:
-            is_season = steady >= _TRICKLE * rate and counts[run].sum() >= EXPECTED_IN_A_GAP
+            is_season = steady >= TRICKLE * rate and counts[run].sum() >= EXPECTED_IN_A_GAP
         if is_season and steady > 0:
             rates.append(float(steady))
     return min(rates, default=None)

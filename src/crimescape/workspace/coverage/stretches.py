@@ -6,6 +6,7 @@ from scipy import ndimage
 from crimescape.arrays import Bools, Floats
 
 EXPECTED_IN_A_GAP = 25  # incidents that a stretch would usually hold, for its silence to count
+TRICKLE = 0.04  # of the usual rate; late reports into a gap stay below it
 
 
 def runs_of(flags: Bools) -> list[slice]:
