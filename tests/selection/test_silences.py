@@ -150,7 +150,7 @@ def test_no_records_are_not_called_zero(town, load):
     counted = crimescape.count_incidents(workspace=folder, start="2024-04-01", end="2024-05-01")
     assert counted.tables["counts"]["count"].item() is None
 
-    folder = load(town().filter((pl.col("district") != "NW") | (DATE < date(2024, 7, 1))))
+    folder = load(town().filter((pl.col("district") != "NW") | (date(2024, 7, 1) > DATE)))
     month = {"workspace": folder, "start": "2024-09-01", "end": "2024-10-01"}
     assert crimescape.count_incidents(by="area", **month).page.sections[0].blocks[0].rows[-1][
         :2

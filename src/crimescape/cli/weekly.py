@@ -21,7 +21,12 @@ def count(**options: Any) -> None:
     result = crimescape.count_incidents(**options)
     show(result, options["out"]) if "out" in options else say(result)
     if options.get("by"):
-        say_table(result["counts"].columns, result["counts"].rows())
+        table = result["counts"]
+        rows = (
+            row | {"count": "no records"} if row["count"] is None else row
+            for row in table.to_dicts()
+        )
+        say_table(table.columns, [list(row.values()) for row in rows])
 
 
 add_command(app, "patterns", PatternOptions, "find_patterns")
