@@ -8,7 +8,7 @@ from crimescape.errors import InputError
 from crimescape.hotspots.models import NAMES
 from crimescape.options import Data, Day, Distance, Option
 from crimescape.options.common import Reporting, Seeded
-from crimescape.selection.options import End, History, InShift, OfOffences, Selecting
+from crimescape.selection.options import End, History, InShift, OfOffences, Places, Selecting
 
 FORECAST = "The forecast"
 BOX_LIMITS = (20, 5000)  # metres
@@ -142,7 +142,7 @@ class ScoreOptions(Seeded, Reporting, InShift, OfOffences):
     """Score places that were chosen elsewhere against plain counting on as much land."""
 
     places: Annotated[
-        Data, Option("Polygons. Columns `start` and `end` give each its period.", metavar="FILE")
+        Places, Option("Polygons. Columns `start` and `end` give each its period.", metavar="FILE")
     ]
     start: Annotated[
         Day | None, Option("For places with no dates: the first day to score.", ("--from",), "DATE")

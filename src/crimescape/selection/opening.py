@@ -89,7 +89,8 @@ def _in_memory(frame: Frame, options: OnIncidents) -> View:
             try:
                 add(sources, workspace=view.store, crs=crs)
             except InputError as error:
-                raise type(error)(f"--{name}: {error}") from None
+                hint = f" `add_{name}` has more options, for a workspace." * ("=" in str(error))
+                raise type(error)(f"--{name}: {error}{hint}") from None
     _warn_of_surprises(view)
     return view
 

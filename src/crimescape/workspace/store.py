@@ -93,7 +93,7 @@ class Store:
     def refresh(self) -> None:
         if self.folder.is_file():
             raise WorkspaceError(
-                f"{self.folder} is a file, not a workspace's folder. Import it first with `crimescape ingest`."
+                f"{self.folder} is a file, not a workspace. Import it with `ingest`."
             )
         if not self.exists:
             return
