@@ -37,7 +37,8 @@ class Labels {
     let spots = ASIDE.map(([dx, dy]) => [middle[0] + dx, middle[1] + dy]);
     if (size >= this.look.numberedFrom) spots = [middle, ...spots.slice(0, 8)];
     const isLarge = size >= this.look.cornerFrom;
-    if (isLarge && String(corner) !== String(middle)) spots.unshift(corner.map((each) => each + NUMBER_RADIUS + 3));
+    const inward = this.look.cornerInset / Math.hypot(middle[0] - corner[0], middle[1] - corner[1]);
+    if (isLarge && inward < 1) spots.unshift(corner.map((each, axis) => each + inward * (middle[axis] - each)));
     const spot = spots.find(([x, y]) => this.claim(x, y, 0, 0, NUMBER_RADIUS - 1));
     if (spot) this.numbers.push({ place, x: spot[0], y: spot[1], leader: isLarge ? spot : middle });
   }

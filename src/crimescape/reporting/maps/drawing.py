@@ -31,6 +31,7 @@ LOOK: dict[str, Any] = {
     "alwaysNumbered": 10,  # places; the others wait until they are large enough
     "numberedFrom": 15,  # pixels
     "cornerFrom": 44,  # pixels, from which a number leaves the middle of its place clear
+    "cornerInset": 19,  # pixels
 }
 SMALLEST_VIEW = 400.0  # metres
 

@@ -71,7 +71,8 @@ class Labels:
         if size >= LOOK["numberedFrom"]:
             spots = np.vstack([middle, spots[:8]])
         if size >= LOOK["cornerFrom"] and (corner != middle).any():
-            spots = np.vstack([corner + NUMBER_RADIUS + 2, spots])
+            inward = (middle - corner) / np.hypot(*(middle - corner))
+            spots = np.vstack([corner + LOOK["cornerInset"] * inward, spots])
         found = self.claim(np.stack([spots, spots], axis=1), NUMBER_RADIUS + 0.5)
         return None if found is None else spots[found]
 

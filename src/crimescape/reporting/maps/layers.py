@@ -47,8 +47,9 @@ class MapLayer:
 
 
 def heat(contours: Sequence[Contour], noun: str) -> list[MapLayer]:
+    """The legend lists the densest first, and only that entry says what the shares are of."""
     return [
-        _shading(each.shape, colour, f"{each.share:.0%} of {noun}")
+        _shading(each.shape, colour, f"{each.share:.0%}" + f" of {noun}" * (each is contours[-1]))
         for each, colour in zip(contours, HEAT, strict=False)
     ]
 
