@@ -2,20 +2,24 @@
 
 // The wheel and a swipe belong to the page, unless the reader means them for the map.
 function shareGestures(map, holder) {
-  let passing; // the last turn of the wheel that scrolled the page
-  addEventListener("wheel", (event) => (passing = event.ctrlKey ? passing : event), { passive: true });
+  // The map is aimed at once the pointer moves on it, but not when it scrolls under a resting one.
+  let isAimedAt = false;
+  let scrolled = { timeStamp: -Infinity, screenX: Infinity, screenY: Infinity };
+  const leaveToPage = (event) => void (event.ctrlKey || ((isAimedAt = false), (scrolled = event)));
   const frame = map.getContainer();
+  addEventListener("wheel", leaveToPage, { passive: true });
+  frame.addEventListener("pointerleave", () => (isAimedAt = false));
   frame.addEventListener("pointermove", ({ timeStamp, screenX, screenY }) => {
-    if (passing && timeStamp - passing.timeStamp > 300 && Math.hypot(screenX - passing.screenX, screenY - passing.screenY) > 10) passing = null;
+    isAimedAt ||= timeStamp - scrolled.timeStamp > 300 && Math.hypot(screenX - scrolled.screenX, screenY - scrolled.screenY) > 10;
   });
   holder.addEventListener("wheel", (event) => {
-    const isFullyOut = event.deltaY > 0 && map.getZoom() <= map.getMinZoom();
-    if (event.ctrlKey || !(passing || isFullyOut)) return;
-    passing = event;
+    const isFullyOut = event.deltaY > 0 && map.getZoom() <= map.getMinZoom() + 1e-6;
+    if (event.ctrlKey || (isAimedAt && !isFullyOut)) return;
+    if (!isAimedAt) leaveToPage(event);
     event.stopPropagation();
   }, { capture: true, passive: true });
   frame.addEventListener("pointerdown", ({ pointerType }) => {
-    passing = null;
+    isAimedAt = true;
     map.dragging[pointerType === "touch" ? "disable" : "enable"]();
   });
 }

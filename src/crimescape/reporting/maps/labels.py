@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ def shortened(name: str) -> str:
     return name if len(name) <= most else name[: most - 1] + "…"
 
 
-def text_width(text: str, size: float = NAME_SIZE) -> float:
+@lru_cache(maxsize=8192)
+def text_width(text: str) -> float:
     """The SVG sets its text to this width, so that the labels fit in whichever font is used."""
 
     def ems(letter: str) -> float:
@@ -44,7 +46,7 @@ def text_width(text: str, size: float = NAME_SIZE) -> float:
             return 1
         return 0.3 if letter in " Iijlt.,'" else 0.7 if letter.isupper() else 0.57
 
-    return size * sum(map(ems, text))
+    return NAME_SIZE * sum(map(ems, text))
 
 
 class Labels:

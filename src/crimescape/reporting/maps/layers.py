@@ -118,6 +118,12 @@ def tooltips(shapes: Any, details: Details) -> MapLayer:
     return MapLayer(shapes, Style(), details=details)
 
 
+def numbered(layers: Sequence[MapLayer]) -> list[tuple[int, shapely.Geometry]]:
+    """The places with their numbers, in order."""
+    pairs = (pair for layer in layers for pair in zip(layer.numbers, layer.shapes, strict=False))
+    return sorted(pairs, key=lambda pair: pair[0])
+
+
 def in_legend(layers: Sequence[MapLayer]) -> list[MapLayer]:
     """The named layers that show anything, the top one first."""
     return [

@@ -1,159 +1,66 @@
 """A map as one self-contained SVG, for print: no script, no style sheet and no tiles."""
 
-import html
 import math
-from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
 import shapely
 
-from crimescape.arrays import Floats
-from crimescape.reporting.charts import INK, QUIET
+from crimescape.reporting.charts import INK
 from crimescape.reporting.maps import drawing
-from crimescape.reporting.maps.drawing import LOOK, at_scale
-from crimescape.reporting.maps.labels import NAME_SIZE, NUMBER_RADIUS, Labels, Name, text_width
-from crimescape.reporting.maps.layers import SHADING_OPACITY, MapLayer, Style, in_legend
+from crimescape.reporting.maps.frame import Frame, escaped, fitted, paint
+from crimescape.reporting.maps.labels import NAME_SIZE, text_width
+from crimescape.reporting.maps.layers import Style, in_legend, numbered
 from crimescape.reporting.page import Map
 
 PAPER_WIDTH = 690  # pixels between the margins, on A4 and on Letter
 TALLEST = 540
-FINE = 4  # paths are written in whole quarters of a pixel
+CLOSE_UPS, CLOSE_UP_WIDTH, GAP = 3, 250, 4
+LEGIBLE_SCALE = 4.0  # metres to a pixel, up to which nearly every street has room for its name
 KEY_LINE = 15
 FOOT, MILE = 0.3048, 1609.344
 
 
 def static_map(shown: Map, width: int = PAPER_WIDTH) -> str:
-    """The key and the scale bar are below the map, within its height."""
-    height = min(shown.height, TALLEST)
+    """The key and the scale bar are below the map, within its height.
+
+    A map that is only ever static has close-ups of its first places, if those need them.
+    """
+    height, imperial = min(shown.height, TALLEST), shown.base.imperial
     key, lines = _key(shown, width)
-    frame = _Frame(shown, width, height - lines * KEY_LINE - 4)
-    size = f'width="{width}" height="{frame.height}"'
+    tall = height - lines * KEY_LINE - GAP
+    view = drawing.view_of(shown.base.area.shape if shown.focus is None else shown.focus, 0.04)
+    frame, parts = Frame(shown, view, width, tall), []
+    places = [shape for _, shape in numbered(shown.layers)[:CLOSE_UPS]]
+    has_names = any(shown.base.streets.ranked.names)
+    if shown.static and places and has_names and frame.scale > LEGIBLE_SCALE:
+        left = width - CLOSE_UP_WIDTH
+        key, lines = _key(shown, left)
+        tall = height - lines * KEY_LINE - GAP
+        frame = Frame(shown, view, left - GAP, tall)
+        parts.append(_close_ups(shown, places, left, tall))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
-        f'height="{height}" role="img" aria-label="{_escaped(shown.description)}" '
+        f'height="{height}" role="img" aria-label="{escaped(shown.description)}" '
         f'font-family="Arial, Helvetica, sans-serif" font-size="{NAME_SIZE}" fill="{INK}">'
-        f'<svg {size}><rect {size} fill="#fff"/>{"".join(frame.drawn())}'
-        f'<rect {size} fill="none" stroke="{QUIET}"/></svg>'
-        f'<g transform="translate(0 {frame.height + 11})">'
-        f"{scale_bar(frame.scale, imperial=shown.base.imperial)}{key}</g></svg>"
+        f'{frame.svg()}{"".join(parts)}<g transform="translate(0 {tall + 11})">'
+        f"{scale_bar(frame.scale, imperial=imperial)}{key}</g></svg>"
     )
 
 
-class _Frame:
-    """The window on the workspace's metres. `scale` is metres to a pixel."""
-
-    def __init__(self, shown: Map, width: int, height: int) -> None:
-        self.shown, self.width, self.height = shown, width, height
-        focus = shown.base.area.shape if shown.focus is None else shown.focus
-        west, south, east, north = drawing.view_of(focus, 0.04)
-        self.scale = max((east - west) / width, (north - south) / height)
-        middle, half = np.array([west + east, south + north]) / 2, np.array([width, height]) / 2
-        self.origin = middle + half * [-1, 1] * self.scale
-        reach = (half + 8) * self.scale  # so that the edges made by clipping are out of sight
-        self.window = (*(middle - reach), *(middle + reach))
-
-    def pixels(self, xy: Floats) -> Floats:
-        return np.asarray((xy - self.origin) / [self.scale, -self.scale])
-
-    def clipped(self, shapes: Any) -> Any:
-        simple = shapely.simplify(shapes, self.scale / 3, preserve_topology=False)
-        return shapely.clip_by_rect(simple, *self.window)
-
-    def path(self, shapes: Any, style: Style, fade: float = 1) -> str:
-        xy, path, _ = drawing.vertices(shapes)
-        moves = drawing.steps(self.pixels(xy) * FINE, path)
-        data = "".join(f"M{x} {y}l{' '.join(map(str, rest))}" for x, y, *rest in moves if rest)
-        return f'<path d="{data}" {_paint(style, fade, FINE)}/>' if data else ""
-
-    def drawn(self) -> Iterator[str]:
-        base, layers = self.shown.base, self.shown.layers
-        fade, streets = at_scale(drawing.FADE, self.scale), base.streets.ranked
-        rows = np.sort(streets.tree.query(shapely.box(*self.window)))
-        rows = rows[streets.coarsest[rows] >= self.scale]
-        lines, thin = self.clipped(streets.lines[rows]), at_scale(drawing.STREET_WIDTH, self.scale)
-        yield f'<g transform="scale({1 / FINE})" fill-rule="evenodd" stroke-linejoin="round">'
-        yield f'<g opacity="{SHADING_OPACITY * fade:.2f}">'
-        for layer in layers:
-            if layer.style.shading:
-                yield self.path(self.clipped(layer.shapes), Style(layer.style.fill))
-        yield "</g>"
-        for is_main, width in ((False, thin), (True, thin * LOOK["mainWidth"])):
-            style = Style(stroke=LOOK["streetColour"], width=width)
-            yield self.path(lines[streets.main[rows] == is_main], style)
-        outside = [shapely.box(*self.window), *self.clipped([base.area.shape])]
-        yield self.path(outside, Style(LOOK["outside"]))
-        for layer in (*base.borders(), *layers):
-            if layer.style.symbol:
-                yield self.symbols(layer)
-            elif not layer.style.shading and layer.style != Style():
-                yield self.path(self.clipped(layer.shapes), layer.style, fade)
-        yield '</g><g text-anchor="middle">'
-        labels = Labels(self.width, self.height)
-        numbers = "".join(self.numbers(labels))
-        yield '<g stroke="#fff" stroke-width="2.5" stroke-linejoin="round" paint-order="stroke">'
-        if self.scale >= LOOK["zoneNamesFrom"] and base.labels:
-            names, *xy = zip(*base.labels, strict=True)
-            zones = labels.zone_names(names, self.pixels(np.column_stack(xy)))
-            yield f'<g fill="#5b4a82" font-weight="bold">{"".join(map(_name, zones))}</g>'
-        if self.scale <= LOOK["streetNamesUpTo"]:
-            yield from map(_name, self.street_names(labels, rows, lines))
-        yield f"</g>{numbers}</g>"
-
-    def symbols(self, layer: MapLayer) -> str:
-        xy, size = self.pixels(shapely.get_coordinates(layer.shapes)), layer.style.radius
-        xy = xy[((xy >= 0) & (xy <= [self.width, self.height])).all(axis=1)]
-        marks = "".join(
-            f'<path transform="translate({x:.1f} {y:.1f})" d="{layer.style.symbol}"/>'
-            for x, y in (np.unique(xy.round(), axis=0) / size).tolist()
-        )
-        paint = _paint(layer.style, 1, 1 / size)
-        return f'<g transform="scale({FINE * size:g})" {paint}>{marks}</g>'
-
-    def numbers(self, labels: Labels) -> Iterator[str]:
-        """Black on white, in a ring, which survives a photocopier."""
-        places: list[tuple[int, float, Floats, Floats]] = []
-        for layer in self.shown.layers:
-            if layer.numbers:
-                west, south, east, north = shapely.bounds(layer.shapes).T
-                sizes = np.maximum(east - west, north - south) / self.scale
-                spots = map(self.pixels, drawing.number_spots(layer.shapes))
-                places += zip(layer.numbers, sizes, *spots, strict=True)
-        rings = []
-        for number, size, middle, corner in sorted(places, key=lambda place: place[0]):
-            is_small = size < LOOK["numberedFrom"]
-            is_seen = 0 <= middle[0] <= self.width and 0 <= middle[1] <= self.height
-            if not is_seen or (is_small and number > LOOK["alwaysNumbered"]):
-                continue
-            if (spot := labels.number(middle, corner, size)) is None:
-                continue
-            x, y = spot.round(1)
-            if size < LOOK["cornerFrom"]:
-                yield f'<path d="M{middle[0]:.1f} {middle[1]:.1f}L{x} {y}" stroke="#000"/>'
-            rings.append(
-                f'<circle cx="{x}" cy="{y}" r="{NUMBER_RADIUS}" fill="#fff" stroke="#000"/>'
-                f'<text x="{x}" y="{y}" dy=".36em" font-size="{12 if number < 100 else 9}" '
-                f'font-weight="bold" fill="#000">{number}</text>'
-            )
-        yield from rings
-
-    def street_names(self, labels: Labels, rows: Any, lines: Any) -> Iterator[Name]:
-        """The streets at the first places come first, since those are the ones to be found."""
-        parts, line = shapely.get_parts(shapely.transform(lines, self.pixels), return_index=True)
-        names = np.array(self.shown.base.streets.ranked.names, object)[rows[line]]
-        parts, names = parts[names.astype(bool)], names[names.astype(bool)]
-        first = [
-            shape
-            for layer in self.shown.layers
-            for shape, number in zip(layer.shapes, layer.numbers, strict=False)
-            if number <= LOOK["alwaysNumbered"]
-        ]
-        near = shapely.Point(self.width / 2, self.height / 2)
-        if first:
-            near = shapely.transform(shapely.geometrycollections(first), self.pixels)
-        order = np.argsort(shapely.distance(parts, near) > 2, kind="stable")
-        clearance = at_scale(drawing.NAME_CLEARANCE, self.scale)
-        return labels.street_names(names[order].tolist(), parts[order], near, clearance)
+def _close_ups(shown: Map, places: list[shapely.Geometry], left: int, tall: int) -> str:
+    """One above another, at one scale."""
+    step, bounds = (tall + GAP) // len(places), shapely.bounds(places)
+    middles, reach = (
+        (bounds[:, :2] + bounds[:, 2:]) / 2,
+        (bounds[:, 2:] - bounds[:, :2]).max() * 0.6,
+    )
+    reach = max(reach, drawing.SMALLEST_VIEW / 3)
+    frames = [
+        Frame(shown, (x - reach, y - reach, x + reach, y + reach), CLOSE_UP_WIDTH, step - GAP)
+        for x, y in middles
+    ]
+    bar = scale_bar(frames[0].scale, imperial=shown.base.imperial)
+    pictures = "".join(frame.svg(left, n * step) for n, frame in enumerate(frames))
+    return f'{pictures}<g transform="translate({left} {tall + 11})">{bar}</g>'
 
 
 def scale_bar(scale: float, *, imperial: bool) -> str:
@@ -181,7 +88,7 @@ def _key(shown: Map, width: int) -> tuple[str, int]:
             x, line = 0, line + 1
         parts.append(
             f'<g transform="translate({x + 6:.0f} {line * KEY_LINE})">{swatch}'
-            f'<text x="9" dy=".36em" {_fitted(name, length)}</text></g>'
+            f'<text x="9" dy=".36em" {fitted(name, length)}</text></g>'
         )
         x += length + 26
     return "".join(parts), line + 1
@@ -189,30 +96,6 @@ def _key(shown: Map, width: int) -> tuple[str, int]:
 
 def _swatch(style: Style) -> str:
     if style.symbol:
-        paint = _paint(style, 1, 1 / style.radius)
-        return f'<path transform="scale({style.radius:g})" d="{style.symbol}" {paint}/>'
-    return f'<path d="M-5-5h10v10h-10z" {_paint(style, 1, 1)}/>'
-
-
-def _paint(style: Style, fade: float, unit: float) -> str:
-    dashes = f' stroke-dasharray="{3 * unit:g}"' * style.dashed
-    return (
-        f'fill="{style.fill}" fill-opacity="{style.opacity * fade:.2f}" stroke="{style.stroke}" '
-        f'stroke-width="{style.width * unit:.2f}"{dashes}'
-    )
-
-
-def _name(name: Name) -> str:
-    place = f"translate({name.x:.1f} {name.y:.1f})rotate({name.degrees:.0f})"
-    return (
-        f'<text transform="{place}" dy=".36em" {_fitted(name.text, text_width(name.text))}</text>'
-    )
-
-
-def _fitted(text: str, length: float) -> str:
-    return f'textLength="{length:.0f}" lengthAdjust="spacingAndGlyphs">{_escaped(text)}'
-
-
-def _escaped(text: str) -> str:
-    """XML has no way to hold a control character."""
-    return html.escape("".join(each if each >= " " else " " for each in text))
+        ink = paint(style, 1, 1 / style.radius)
+        return f'<path transform="scale({style.radius:g})" d="{style.symbol}" {ink}/>'
+    return f'<path d="M-5-5h10v10h-10z" {paint(style, 1, 1)}/>'

@@ -14,6 +14,7 @@ from crimescape.places.streets import MAIN_ROADS, PATHS, Streets
 MARGIN = 1000.0  # metres of streets that are kept around the study area
 MOST_INK = 0.15  # pixels of street line for each pixel of built-up land
 BUILT_UP_CELL = 500.0
+STRAIGHT_ON = 0.9  # the cosine of the sharpest turn within a route
 ALL_DRAWN_AT = 6.0  # metres to a pixel
 
 
@@ -49,6 +50,7 @@ class MapStreets:
             window = shapely.envelope(self.area).buffer(MARGIN, join_style="mitre")
             is_named = self.streets.facts["name"].is_not_null().to_numpy()
             near = shapely.intersects(window, shapely.envelope(self.streets.lines))
+            near &= shapely.length(self.streets.lines) > 0
             if (kept := near & (is_named | ~self.streets.matching(PATHS))).any():
                 return _ranked(self.streets.take(kept))
         return RankedLines(np.empty(0, object), [], np.empty(0, bool), np.empty(0))
@@ -68,7 +70,7 @@ def _ranked(streets: Streets) -> RankedLines:
     )
     lines, group = shapely.get_parts(shapely.line_merge(together), return_index=True)
     main, length = groups["main"].to_numpy()[group], shapely.length(lines)
-    order = np.lexsort((-length, ~main))
+    order = np.lexsort((-length, -_route_lengths(lines), ~main))
     cells = np.unique(shapely.get_coordinates(lines) // BUILT_UP_CELL @ [1, 1j])
     coarsest = MOST_INK * len(cells) * BUILT_UP_CELL**2 / length[order].cumsum()
     return RankedLines(
@@ -77,3 +79,27 @@ def _ranked(streets: Streets) -> RankedLines:
         main[order],
         coarsest.clip(min=ALL_DRAWN_AT),
     )
+
+
+def _route_lengths(lines: Any) -> Floats:
+    """For each line, the length of all the lines that run straight on from one another with it.
+
+    That finds the through roads even where a file has no names, or a name changes on the way.
+    """
+    from scipy.sparse import coo_array, csgraph
+
+    tips, behind = (
+        np.concatenate([shapely.get_coordinates(shapely.get_point(lines, n)) for n in pair])
+        for pair in ((0, -1), (1, -2))
+    )
+    heading = (tips - behind) / np.hypot(*(tips - behind).T).clip(1e-9)[:, None]
+    ends = pl.DataFrame(
+        np.hstack([tips.round(), heading]), ["x", "y", "east", "north"], orient="row"
+    )
+    ends = ends.with_columns(line=pl.int_range(pl.len()) % len(lines))
+    cosine = pl.col("east") * pl.col("east_right") + pl.col("north") * pl.col("north_right")
+    joined = ends.join(ends, on=["x", "y"]).filter(cosine < -STRAIGHT_ON)
+    links = joined["line", "line_right"].to_numpy().T
+    graph = coo_array((np.ones(len(joined)), tuple(links)), shape=(len(lines), len(lines)))
+    _, route = csgraph.connected_components(graph, directed=False)
+    return np.asarray(np.bincount(route, shapely.length(lines))[route])
