@@ -1,3 +1,4 @@
+import re
 from datetime import date
 
 import polars as pl
@@ -77,3 +78,32 @@ def test_the_page_has_the_bulletins_table(live, city, page):
     rows = city.truth.incidents.filter(offence="Theft from vehicle")
     week = rows["occurred"].dt.date().is_between(date(2025, 5, 26), date(2025, 6, 2), "left").sum()
     expect(page.locator("#compstat td").nth(1)).to_have_text(str(week))
+
+
+def test_a_box_in_the_list_is_marked_on_the_map_and_the_reverse(live, page):
+    page.goto(live.link)
+    page.locator("#boxes button").nth(1).click()
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator(".map-chosen")).to_contain_text("2. ")
+    assert re.fullmatch(r"\d{2,3} m", page.inner_text(".map-scale"))
+    page.evaluate("markBox()")
+    expect(page.locator("#boxes [aria-current=true]")).to_have_count(0)
+    page.locator("#map .leaflet-container").click()
+    expect(page.locator("#place-title")).to_contain_text("Box 2")
+    expect(page.locator("#boxes [aria-current=true] .rank")).to_have_text("2")
+    assert not page.errors
+
+
+def test_a_tap_on_a_zone_opens_it_on_a_phone(live, city, browser):
+    size = {"width": 360, "height": 740}
+    with browser.new_page(viewport=size, has_touch=True, is_mobile=True) as page:
+        page.goto(live.link)
+        expect(page.locator("#boxes button").first).to_be_visible()
+        spots = [{"x": x, "y": 200} for x in range(150, 50, -10)]
+        clear = page.evaluate(
+            "all => all.find((at) => !placeMap.painter.shapeAt(at, 20)?.number)", spots
+        )
+        page.locator("#map .leaflet-container").tap(position=clear)
+        expect(page.locator("#place")).to_be_visible()
+        assert page.inner_text("#place-title") in city.truth.districts
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -126,8 +126,7 @@ def test_a_row_zooms_to_its_place_among_named_streets(opened, town):
     assert box["y"] + names["Émile St"]["y"] == pytest.approx(y, abs=2)
     assert box["x"] + names["Market Ave"]["x"] == pytest.approx(x, abs=2)
     assert names["Market Ave"]["angle"] == pytest.approx(-1.571, abs=0.01)
-    corners = [pixel_of(opened, town.boxes[0], east, -100) for east in (-100, 100)]
-    assert (0xD4, 0x11, 0x7C) in [colour_at(opened, *corner) for corner in corners]
+    assert colour_at(opened, *pixel_of(opened, town.boxes[0], 50, 100)) == (0xD4, 0x11, 0x7C)
     expect(opened.locator(".map-chosen").first).to_contain_text("1. Market Ave & Émile St")
 
 

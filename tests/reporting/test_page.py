@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import polars as pl
 import pytest
@@ -54,3 +55,12 @@ def test_it_fits_a_phone(report, page):
     page.goto(report[0].as_uri())
     page.wait_for_selector("body[data-ready]")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_the_workspaces_units_and_paper_reach_the_page(city, tmp_path, page):
+    shutil.copytree(city.workspace, workspace := tmp_path / "workspace")
+    crimescape.settings(workspace=workspace, units="imperial", paper="letter")
+    crimescape.map_density(workspace=workspace, out=tmp_path)
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.inner_text(".map-scale").endswith((" ft", " mi"))
+    assert b"/MediaBox [0 0 612 792]" in page.pdf(prefer_css_page_size=True)

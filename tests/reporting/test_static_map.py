@@ -67,18 +67,18 @@ def test_no_label_overprints_another_or_leaves_the_map(town, reach):
 
 
 @pytest.mark.parametrize(
-    ("imperial", "reach", "unit", "metres"),
+    ("units", "reach", "unit", "metres"),
     [
-        (False, 300, "m", 1),
-        (False, 4000, "km", 1000),
-        (True, 300, "ft", 0.3048),
-        (True, 9000, "mi", 1609.344),
+        ("metric", 300, "m", 1),
+        ("metric", 4000, "km", 1000),
+        ("imperial", 300, "ft", 0.3048),
+        ("imperial", 9000, "mi", 1609.344),
     ],
 )
-def test_the_scale_bar_agrees_with_the_map(town, imperial, reach, unit, metres):
+def test_the_scale_bar_agrees_with_the_map(town, units, reach, unit, metres):
     west = town.boxes[0].centroid
     ruler = maps.outlines(shapely.LineString([west, affinity.translate(west, 250)]), "#123456")
-    base = replace(town.base, imperial=imperial)
+    base = replace(town.base, units=units)
     picture = static_map(base.map([ruler], "Map", focus=west.buffer(reach)))
     quarter_pixels = int(re.search(r'l(\d+) 0" [^>]*#123456', picture)[1])
     pixels, count = re.search(rf"v7h([\d.]+)v-7.*?>([\d,]+) {unit}<", picture).groups()

@@ -6,6 +6,7 @@ from importlib import resources
 
 import jinja2
 
+from crimescape.options.distances import Paper
 from crimescape.reporting.maps.live import base_json, map_json
 from crimescape.reporting.maps.static import PAPER_WIDTH, static_map
 from crimescape.reporting.page import Block, Figure, Gallery, Map, Page
@@ -52,7 +53,7 @@ def _blocks(page: Page) -> Iterator[Block]:
             yield from block.figures.values() if isinstance(block, Gallery) else [block]
 
 
-def render(page: Page, version: str) -> str:
+def render(page: Page, version: str, paper: Paper | None = None) -> str:
     """Each library is included only if it is used. Maps come first, so that they show sooner."""
     blocks = list(_blocks(page))
     live = (block for block in blocks if isinstance(block, Map) and not block.static)
@@ -64,6 +65,7 @@ def render(page: Page, version: str) -> str:
         page=page,
         version=version,
         bases=bases,
+        paper=paper,
         style=asset("page.css") + (map_style() if bases else ""),
         scripts=scripts,
     )

@@ -64,7 +64,10 @@ class Result:
         return geopandas.GeoDataFrame(layer.columns.to_pandas(), geometry=shapes, crs=LON_LAT)
 
     def to_html(self) -> str:
-        return render(self.page, VERSION)
+        return self._rendered(self.page)
+
+    def _rendered(self, page: Page) -> str:
+        return render(page, VERSION, self.run.get("paper"))
 
     def save(self, out: PathLike | None) -> Self:
         """Write `report.html`, `run.json`, the tables and the layers into the folder, if any."""
@@ -79,7 +82,7 @@ class Result:
         run = json.dumps(self.run, indent=2, default=str)
         if self.workbook:
             write_workbook(self.workbook, folder / f"{self.run['command']}.xlsx")
-        pages = {f"{name}.html": render(page, VERSION) for name, page in self.more_pages.items()}
+        pages = {f"{name}.html": self._rendered(page) for name, page in self.more_pages.items()}
         for name, text in {**pages, "report.html": self.to_html(), "run.json": run}.items():
             with replacing(folder / name) as draft:
                 draft.write_text(text, encoding="utf-8")
@@ -127,7 +130,9 @@ def run_record(
     command: str, view: View | None, settings: dict[str, Any], seed: int, **facts: Any
 ) -> dict[str, Any]:
     """Enough to tell two runs apart, and to repeat one."""
-    data: dict[str, Any] = {} if view is None else {"data_version": view.store.version}
+    data: dict[str, Any] = {}
+    if view is not None:
+        data = {"data_version": view.store.version, "paper": view.preferences.paper}
     with suppress(TooLittleDataError):  # counts need no positions
         data |= {} if view is None else {"crs": view.crs}
     return {

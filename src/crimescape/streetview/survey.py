@@ -21,6 +21,7 @@ from crimescape.streetview.options import RADIUS, SPACING
 from crimescape.streetview.regions import metric_crs
 from crimescape.streetview.sampling import in_metres, roads_of
 from crimescape.workspace.layers import read_boundary
+from crimescape.workspace.preferences import Preferences
 from crimescape.workspace.store import Store
 from crimescape.workspace.street_store import LABELS, POINTS, SENTENCES, StreetStore
 from crimescape.workspace.surroundings import stored_streets
@@ -103,4 +104,5 @@ def base_map(points: Floats, crs: str, store: Store | None) -> BaseMap:
     fits = boundary is not None and (boundary & frame).area > max(boundary.area, frame.area) / 4
     area = StudyArea(boundary, derived=False) if fits else StudyArea(frame, derived=True)
     streets = None if store is None else stored_streets(store, crs)
-    return BaseMap(crs, area, streets=MapStreets(streets, area.shape))
+    units = (Preferences() if store is None else Preferences.read(store)).units
+    return BaseMap(crs, area, streets=MapStreets(streets, area.shape), units=units)

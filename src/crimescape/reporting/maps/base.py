@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from crimescape.geo.area import StudyArea
+from crimescape.options.distances import Units
 from crimescape.reporting.charts import QUIET
 from crimescape.reporting.maps.layers import MapLayer, outlines
 from crimescape.reporting.maps.streets import MapStreets
@@ -26,7 +27,7 @@ class BaseMap:
     zones: Zones | None = None
     labels: Sequence[tuple[str, float, float]] = ()
     streets: MapStreets = field(default_factory=MapStreets)
-    imperial: bool = False
+    units: Units = "metric"
 
     @classmethod
     def of(
@@ -45,7 +46,8 @@ class BaseMap:
                 .head(MOST_ZONE_LABELS)["zone", "x", "y"]
                 .rows()
             )
-        return cls(view.crs, area, zones, labels, MapStreets(view.streets, area.shape))
+        streets = MapStreets(view.streets, area.shape)
+        return cls(view.crs, area, zones, labels, streets, view.preferences.units)
 
     def borders(self) -> list[MapLayer]:
         zones = [] if self.zones is None else [outlines(self.zones.shapes, "#8f7fb0", width=1)]

@@ -48,7 +48,7 @@ def base_json(base: BaseMap) -> Json:
             "coarsest": np.ceil(streets.coarsest).astype(int).tolist(),
             "paths": [path for (path,) in _paths(streets.lines, base.crs)],
         },
-        "imperial": base.imperial,
+        "imperial": base.units == "imperial",
         "credit": OSM_CREDIT * base.streets.from_openstreetmap,
         "tiles": {
             "url": tile_url(),

@@ -4,6 +4,7 @@ import math
 
 import shapely
 
+from crimescape.options.distances import FOOT, MILE, Units
 from crimescape.reporting.charts import INK
 from crimescape.reporting.maps import drawing
 from crimescape.reporting.maps.frame import Frame, escaped, fitted, paint
@@ -16,7 +17,7 @@ TALLEST = 540
 CLOSE_UPS, CLOSE_UP_WIDTH, GAP = 3, 250, 4
 LEGIBLE_SCALE = 4.0  # metres to a pixel, up to which nearly every street has room for its name
 KEY_LINE = 15
-FOOT, MILE = 0.3048, 1609.344
+_UNITS = {"metric": {"m": 1.0, "km": 1000.0}, "imperial": {"ft": FOOT, "mi": MILE}}
 
 
 def static_map(shown: Map, width: int = PAPER_WIDTH) -> str:
@@ -24,7 +25,7 @@ def static_map(shown: Map, width: int = PAPER_WIDTH) -> str:
 
     A map that is only ever static has close-ups of its first places, if those need them.
     """
-    height, imperial = min(shown.height, TALLEST), shown.base.imperial
+    height = min(shown.height, TALLEST)
     key, lines = _key(shown, width)
     tall = height - lines * KEY_LINE - GAP
     view = drawing.view_of(shown.base.area.shape if shown.focus is None else shown.focus, 0.04)
@@ -42,7 +43,7 @@ def static_map(shown: Map, width: int = PAPER_WIDTH) -> str:
         f'height="{height}" role="img" aria-label="{escaped(shown.description)}" '
         f'font-family="Arial, Helvetica, sans-serif" font-size="{NAME_SIZE}" fill="{INK}">'
         f'{frame.svg()}{"".join(parts)}<g transform="translate(0 {tall + 11})">'
-        f"{scale_bar(frame.scale, imperial=imperial)}{key}</g></svg>"
+        f"{scale_bar(frame.scale, shown.base.units)}{key}</g></svg>"
     )
 
 
@@ -58,14 +59,14 @@ def _close_ups(shown: Map, places: list[shapely.Geometry], left: int, tall: int)
         Frame(shown, (x - reach, y - reach, x + reach, y + reach), CLOSE_UP_WIDTH, step - GAP)
         for x, y in middles
     ]
-    bar = scale_bar(frames[0].scale, imperial=shown.base.imperial)
+    bar = scale_bar(frames[0].scale, shown.base.units)
     pictures = "".join(frame.svg(left, n * step) for n, frame in enumerate(frames))
     return f'{pictures}<g transform="translate({left} {tall + 11})">{bar}</g>'
 
 
-def scale_bar(scale: float, *, imperial: bool) -> str:
+def scale_bar(scale: float, units: Units) -> str:
     """A round distance that is at most 90 pixels long."""
-    small, large = (("ft", FOOT), ("mi", MILE)) if imperial else (("m", 1.0), ("km", 1000.0))
+    small, large = _UNITS[units].items()
     unit, metres = large if 90 * scale >= large[1] else small
     most = 90 * scale / metres
     power = 10.0 ** math.floor(math.log10(most))
