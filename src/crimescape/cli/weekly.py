@@ -40,5 +40,5 @@ class ExportToFile(ExportOptions):
 @app.command()
 @flags_of(ExportToFile)
 def export(**options: Any) -> None:
-    """Write the incidents to a file."""
+    """Write the incidents, or the streets, to a file."""
     say(f"Wrote {len(crimescape.export_incidents(**options)):,} rows to {options['out']}.")

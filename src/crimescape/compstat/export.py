@@ -1,4 +1,4 @@
-"""Take incidents out of a workspace."""
+"""Take incidents or streets out of a workspace."""
 
 from pathlib import Path
 
@@ -7,8 +7,8 @@ import polars as pl
 import shapely
 
 from crimescape.compstat.options import ExportOptions
-from crimescape.errors import InputError
-from crimescape.geo.projection import LON_LAT
+from crimescape.errors import InputError, TooLittleDataError
+from crimescape.geo.projection import LON_LAT, project_shapes
 from crimescape.options import takes
 from crimescape.reporting.files import GIS_DRIVERS, TABLE_SUFFIXES, write_layer, write_table
 from crimescape.selection.filter import Filter
@@ -19,6 +19,7 @@ from crimescape.sources.times import parse_date
 from crimescape.workspace.zones import read_zones, zone_of
 
 COLUMNS = ["id", "time", "lon", "lat", "category", "area"]
+STREET_COLUMNS = ["name", "block", "class", "source"]
 
 
 @takes(ExportOptions)
@@ -26,11 +27,14 @@ def export_incidents(options: ExportOptions) -> pl.DataFrame:
     """The stored rows in time order, with a `count` column if any row is not one incident.
 
     With `zones`, the area is each row's zone in that layer. The ending of `out` picks the format.
+    With `layer="streets"`, it is the street lines instead, with `name`, `block` and `source`.
     """
     out = None if options.out is None else Path(options.out)
     suffixes, all_columns = [*TABLE_SUFFIXES, *GIS_DRIVERS], options.all_columns
     if out and out.suffix.lower() not in suffixes:
         raise InputError(f"--out {out} must be a file that ends in one of {' '.join(suffixes)}.")
+    if options.layer == "streets":
+        return _export_streets(options, out)
     view, zones = open_view(options), zones_name(options)
     start = parse_date(options.start, "--from") if options.start else None
     end = parse_date(options.end, "--to") if options.end else None
@@ -58,5 +62,26 @@ def export_incidents(options: ExportOptions) -> pl.DataFrame:
         points = np.where(np.isnan(lon), None, shapely.points(lon, lat))
         write_layer(Layer(table, points, LON_LAT), out)
     elif out:
+        write_table(table, out)
+    return table
+
+
+def _export_streets(options: ExportOptions, out: Path | None) -> pl.DataFrame:
+    if Filter.of(options).describe() or options.start or options.end or options.zones:
+        raise InputError("--layer streets writes every line, so it takes no filter and no --zones.")
+    view = open_view(options)
+    if (streets := view.streets) is None:
+        raise TooLittleDataError(
+            "There are no streets: too few incidents have both an address and a position. Import "
+            "them with --street-column, or load a file with `crimescape add streets FILE`."
+        )
+    shown = [name for name in STREET_COLUMNS if name in streets.facts]
+    table = streets.facts if options.all_columns else streets.facts.select(shown)
+    if out and out.suffix.lower() in GIS_DRIVERS:
+        write_layer(Layer(table, streets.lines, view.crs), out)
+        return table
+    lines = shapely.to_wkt(project_shapes(streets.lines, view.crs, LON_LAT), rounding_precision=6)
+    table = table.with_columns(wkt=pl.Series(lines.tolist(), dtype=pl.String))
+    if out:
         write_table(table, out)
     return table

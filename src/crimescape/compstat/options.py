@@ -1,7 +1,7 @@
 """The options of `count` and `export`."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from crimescape.options import Option, PathLike
 from crimescape.selection.options import End, InShift, OfOffences, Start, Within, Zones
@@ -29,8 +29,12 @@ class CountOptions(Filtering):
 
 
 class ExportOptions(Filtering):
-    """Write the incidents to a file."""
+    """Write the incidents, or the streets, to a file."""
 
     out: Annotated[PathLike | None, EXPORT_FILE] = None
+    layer: Annotated[
+        Literal["incidents", "streets"],
+        Option("What to write. Streets are the loaded lines, and inferred ones elsewhere."),
+    ] = "incidents"
     zones: Zones = None
     all_columns: Annotated[bool, Option("Include every stored column.")] = False

@@ -183,7 +183,7 @@ def covariate_grid(view: View, area: StudyArea, options: Modelling) -> Covariate
     if (shares := stored_shares(view.store)) is not None:
         x, y = project(shares["lon"].to_numpy(), shares["lat"].to_numpy(), LON_LAT, view.crs)
         shares = shares.drop("lon", "lat").with_columns(x=x, y=y)
-    return grid.described(stored_pois(view.store, view.crs), view.streets, shares)
+    return grid.described(stored_pois(view.store, view.crs), view.loaded_streets, shares)
 
 
 def _per_zone(boxes: int, incidents: pl.DataFrame) -> int:

@@ -72,7 +72,7 @@ def find_patterns(options: PatternOptions) -> Result:
             )
         findings.append(said.near_repeats(tables.get("knox"), selection.coverage.resolution))
         places = {f"{cell:g} m cells": (table["count"].to_numpy(), cells.inside)}
-        if streets := _segments(selection.view.streets, area):
+        if streets := _segments(selection.view.loaded_streets, area):
             counts = segments.count_on(streets, *rows["x", "y", "target"].to_numpy().T)
             if counts.any():
                 places["street segments"] = counts, shapely.length(streets.lines)

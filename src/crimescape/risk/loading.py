@@ -63,7 +63,7 @@ def load_town(options: RiskOptions, name: str | None = None) -> LoadedTown:
     cells = _cells(name, area, zones, options)
     spellings, counts = ({}, {}) if inside is None else _tally(inside, cells)
     size = options.cell if options.shape != "zones" else float(np.median(np.sqrt(cells.inside)))
-    town = Town(name, cells, size, pois, view.streets, counts)
+    town = Town(name, cells, size, pois, view.loaded_streets, counts)
     return LoadedTown(town, view, area, zones, spellings, inside, notes)
 
 

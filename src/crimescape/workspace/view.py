@@ -13,10 +13,12 @@ from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.area import StudyArea, derive_area
 from crimescape.geo.projection import LON_LAT, project_shapes, utm_zone
 from crimescape.options import PathLike
+from crimescape.places.inference import with_inferred_streets
 from crimescape.places.streets import Streets
 from crimescape.sources.incidents import KEPT_PREFIX
 from crimescape.sources.offences import is_left_out
 from crimescape.sources.positions import middle_of
+from crimescape.sources.sensitive import is_sensitive
 from crimescape.sources.vocabulary import squashed
 from crimescape.sources.where import keys_of
 from crimescape.workspace.coverage import Coverage
@@ -65,8 +67,18 @@ class View:
         )
 
     @cached_property
-    def streets(self) -> Streets | None:
+    def loaded_streets(self) -> Streets | None:
+        """The only streets that a model may see, since inferred ones follow the incidents."""
         return stored_streets(self.store, self.crs)
+
+    @cached_property
+    def streets(self) -> Streets | None:
+        """For maps: the loaded lines, and inferred ones wherever there are none."""
+        if not self.store.files():
+            return self.loaded_streets
+        sensitive = pl.col("category").is_in(list(filter(is_sensitive, self.categories)))
+        published = self.incidents().filter(pl.col("match").is_null(), ~sensitive.fill_null(False))
+        return with_inferred_streets(self.loaded_streets, published)
 
     @cached_property
     def preferences(self) -> Preferences:

@@ -169,7 +169,7 @@ def label_zones(options: ZoneLabelOptions) -> Result:
     years = selection.dates.covered.sum() / 365.25
     table = labels.score_zones(table, layer.shapes, years, options.reference)
     radius = Survey(files).sampling["radius"]
-    roads = None if view.streets is None else roads_of(view.streets)
+    roads = None if view.loaded_streets is None else roads_of(view.loaded_streets)
     found = [pl.DataFrame(schema=LABEL_SCHEMA).select("lon", "lat", "label")]
     for label in (HIGH, LOWER):
         area = shapely.union_all(layer.shapes[table["label"].eq_missing(label).to_numpy()])
