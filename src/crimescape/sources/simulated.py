@@ -9,14 +9,11 @@ import shapely
 
 from crimescape.arrays import Floats
 from crimescape.geo.projection import LON_LAT, project, project_shapes
-from crimescape.places.boxes import rotate
+from crimescape.sources.simulated_streets import draw_addresses
 
 CRS = "EPSG:32626"
 ORIGIN = (500_000.0, 4_980_000.0)  # in the open Atlantic, so that no real place is labelled
-BLOCK = 130.0
-TILT = np.radians(18)
 DISTRICTS = ("Harbour", "Old Town", "Northfield", "Westgate", "Southbank", "Eastwood", "Hillcrest")
-_TREES = "Alder Ash Aspen Beech Birch Cedar Cherry Elm Fir Hazel Holly Larch Lime Maple Oak Pine"
 # Incidents a week, how closely they follow the busy streets, and their peak hour.
 OFFENCES = {
     "Theft from vehicle": (60, 0.9, 21),
@@ -49,7 +46,10 @@ def simulate_city(
     outline = shapely.Polygon(
         np.column_stack([1.25 * radius * np.cos(angle), 0.85 * radius * np.sin(angle)]) + ORIGIN
     )
-    x, y, streets = _addresses(random, outline)
+    drawn_addresses = draw_addresses(random)
+    x, y = (drawn_addresses["x", "y"].to_numpy() + ORIGIN).T
+    inside = shapely.contains_xy(outline, x, y)
+    x, y = x[inside], y[inside]
     centres = (
         np.array(
             [
@@ -82,7 +82,7 @@ def simulate_city(
     lon, lat = project(x, y, CRS, LON_LAT)
     addresses = pl.DataFrame(
         {
-            "street": streets,
+            "address": drawn_addresses["address"].filter(inside),
             "district": np.array(DISTRICTS)[distance.argmin(axis=1)],
             "longitude": lon.round(6),
             "latitude": lat.round(6),
@@ -95,33 +95,6 @@ def simulate_city(
         shapely.intersection(shapely.get_parts(cells), outline), CRS, LON_LAT
     )
     return SimulatedCity(x, y, rates, dict(zip(DISTRICTS, districts, strict=True)), incidents)
-
-
-def _addresses(
-    random: np.random.Generator, outline: shapely.Polygon
-) -> tuple[Floats, Floats, list[str]]:
-    count = 30_000
-    line, along = random.integers(-48, 48, count), random.uniform(-6200, 6200, count)
-    is_avenue = random.random(count) < 0.5
-    x, y = rotate(
-        np.where(is_avenue, line * BLOCK, along), np.where(is_avenue, along, line * BLOCK), TILT
-    )
-    x, y = x + ORIGIN[0], y + ORIGIN[1]
-    inside = shapely.contains_xy(outline, x, y)
-    trees, endings = (
-        _TREES.split(),
-        (
-            ("Street", "Road", "Lane", "Row", "Way", "Walk"),
-            ("Avenue", "Drive", "Parade", "Rise", "Grove", "Hill"),
-        ),
-    )
-    streets = [
-        f"{trees[number % 16]} {endings[avenue][number // 16]}"
-        for number, avenue in zip(
-            (line[inside] + 48).tolist(), is_avenue[inside].tolist(), strict=True
-        )
-    ]
-    return x[inside], y[inside], streets
 
 
 def _draw(
