@@ -14,6 +14,7 @@ _NEIGHBOURS = 8
 _SURE_GAP, _LONGEST_GAP = 100.0, 450.0
 _USUAL_GAPS = 2  # a gap of more than so many of a street's average gaps is a break in it
 _STRAIGHT = np.cos(np.radians(12))
+_SHORTEST = 15.0  # a shorter line may as well run across its street as along it
 _TOLERANCE = 7.0  # metres by which a tidy line may miss its spots, at least
 
 
@@ -41,18 +42,20 @@ def trace(spots: Spots) -> tuple[Any, Ints]:
 
     points = apart_by_street(spots.at, spots.street)
     distance, near = cKDTree(points, balanced_tree=False).query(
-        points, _NEIGHBOURS + 1, distance_upper_bound=_LONGEST_GAP
+        points, _NEIGHBOURS + 1, distance_upper_bound=_LONGEST_GAP, workers=-1
     )
     found = np.isfinite(distance)
     near = np.where(found, near, np.arange(len(points))[:, None])
-    offsets = spots.at[near] - spots.at[:, None]
+    offsets = (spots.at[near] - spots.at[:, None]).astype(np.complex64)
     at, scatter = _centred(spots.at, offsets, distance)
-    start, end = _spanning_tree(at, near)
-    heading = _axis(offsets, found)[1]
+    start, end = _spanning_tree(at, near, distance)
+    heading = _axis(offsets, found.astype(np.float32))[1]
     joined = _is_street(spots, start, end, heading, found.sum(axis=1))
     start, end = _without_strays(at, start[joined], end[joined], spots.rows)
     lines, street = _chains(at, spots.street, start, end)
-    return shapely.simplify(lines, max(_TOLERANCE, 3 * scatter), preserve_topology=False), street
+    lines = shapely.simplify(lines, max(_TOLERANCE, scatter), preserve_topology=False)
+    is_long = shapely.length(lines) >= _SHORTEST
+    return lines[is_long], street[is_long]
 
 
 def _axis(offsets: Any, weight: Any) -> tuple[Any, Any]:
@@ -65,7 +68,7 @@ def _axis(offsets: Any, weight: Any) -> tuple[Any, Any]:
 
 def _centred(at: Any, offsets: Any, distance: Floats) -> tuple[Any, float]:
     """Spots moved sideways onto the line of their neighbours, and how far most of them moved."""
-    centre, along = _axis(offsets, np.exp(-0.5 * (distance / SPOT) ** 2))
+    centre, along = _axis(offsets, np.exp(-0.5 * (distance / SPOT) ** 2, dtype=np.float32))
     aside = (centre / along).imag
     return at + 1j * along * aside, float(np.quantile(np.abs(aside), 0.75))
 
@@ -76,11 +79,13 @@ def _graph(size: int, start: Ints, end: Ints, weight: Floats) -> Any:
     return csr_array((weight, (start.astype(np.int32), end.astype(np.int32))), (size, size))
 
 
-def _spanning_tree(at: Any, near: Ints) -> tuple[Ints, Ints]:
+def _spanning_tree(at: Any, near: Ints, distance: Floats) -> tuple[Ints, Ints]:
     from scipy.sparse.csgraph import minimum_spanning_tree
 
     start, end = np.repeat(np.arange(len(at)), near.shape[1]), near.ravel()
-    start, end = start[start < end], end[start < end]
+    # Each pair once: most spots are among their own neighbours' neighbours.
+    once = (start < end) | (distance.ravel() > distance[end, -1]) & (start != end)
+    start, end = start[once], end[once]
     tree = minimum_spanning_tree(_graph(len(at), start, end, np.abs(at[start] - at[end]) + 1))
     start, end = tree.nonzero()
     return start, end
