@@ -10,7 +10,7 @@ BLOCK = 130.0
 TILT = np.radians(18)
 _LINES = 48  # on each side of the centre, in each direction
 _EDGE = _LINES * BLOCK
-_ON_THE_GRID = 30_000
+_ON_A_LINE = 156  # addresses
 _SETBACK, _AT_A_JUNCTION = 5.0, 6.0  # metres
 _WORDS = (
     "Acorn Anchor Barley Beacon Bramble Bridge Canal Cedar Chapel Clover Copper Dock Elm Ferry "
@@ -24,7 +24,7 @@ _THROUGH_ROADS = {
     "Northfield Road": (-2300 + 3900j, -150 + 800j, 3100 - 3900j),
     "Riverside Drive": (-5600 + 400j, -900 - 1500j, 5400 - 900j),
 }
-_ROAD_SPACING = 60.0  # metres between addresses, on average
+_ROAD_SPACING = 40.0  # metres between addresses, on average
 
 
 def draw_addresses(random: np.random.Generator) -> pl.DataFrame:
@@ -37,16 +37,15 @@ def draw_addresses(random: np.random.Generator) -> pl.DataFrame:
 
 def _grid(random: np.random.Generator) -> pl.DataFrame:
     """Numbered avenues one way, and named streets the other."""
-    line = random.integers(-_LINES, _LINES, _ON_THE_GRID)
-    along = random.uniform(-_EDGE, _EDGE - BLOCK, _ON_THE_GRID)
-    is_avenue = random.random(_ON_THE_GRID) < 0.5
+    is_avenue, line, plot = np.mgrid[:2, -_LINES:_LINES, :_ON_A_LINE].reshape(3, -1)
+    along = (plot + random.random(len(plot))) / _ON_A_LINE * (2 * _EDGE - BLOCK) - _EDGE
     crossing = np.round(along / BLOCK).astype(int)
     at_junction = np.abs(along - crossing * BLOCK) < _AT_A_JUNCTION
-    across = line * BLOCK + random.choice([-_SETBACK, _SETBACK], _ON_THE_GRID)
+    across = line * BLOCK + random.choice([-_SETBACK, _SETBACK], len(plot))
     x, y = _bent(np.where(is_avenue, across, along), np.where(is_avenue, along, across))
     names = pl.Series([*map(_street, range(2 * _LINES)), *map(_avenue, range(1, 2 * _LINES + 1))])
     own = names.gather(line + _LINES + 2 * _LINES * is_avenue)
-    other = names.gather(crossing + _LINES + 2 * _LINES * ~is_avenue)
+    other = names.gather(crossing + _LINES + 2 * _LINES * (1 - is_avenue))
     address = (own + " & " + other).zip_with(pl.Series(at_junction), _block(along + _EDGE) + own)
     return pl.DataFrame({"x": x, "y": y, "address": address})
 
