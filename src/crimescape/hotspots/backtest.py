@@ -58,12 +58,16 @@ def backtest_hotspots(options: BacktestOptions) -> Result:
         [*selection.warnings, *skipped_note(len(starts), options.periods)],
     )
     shapes = np.concatenate([each.boxes.polygons() for each in backtest.forecasts])
-    layer = Layer(backtest.boxes, shapes, selection.view.crs)
+    earlier = job.incidents.filter(pl.col("time") < starts[0])
+    boxes = backtest.boxes.with_columns(
+        selection.names_of(shapes, earlier, backtest.boxes["start"])
+    )
+    layer = Layer(boxes, shapes, selection.view.crs)
     tables = {
         "scores": scores,
         "periods": backtest.periods,
         "calibration": calibration(backtest.boxes),
-        "boxes": backtest.boxes,
+        "boxes": boxes,
     }
     run = run_record("backtest", selection.view, job.settings(), options.seed)
     return Result(page, run, tables, {"boxes": layer}).save(options.out)

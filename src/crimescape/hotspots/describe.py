@@ -1,25 +1,29 @@
-"""Put each forecast box in words: its zone, its streets, its recent record, and why it is there."""
+"""Put each forecast box in words: its name, its zone, its recent record, and why it is there."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 
 import numpy as np
 import polars as pl
-from scipy.special import pdtrc
+from scipy.special import pdtr, pdtrc
 
+from crimescape import phrases
 from crimescape.arrays import Floats
 from crimescape.features.signals import OTHERS, RECENT, SETTING, SURROUNDINGS
 from crimescape.geo.projection import LON_LAT, project
 from crimescape.hotspots.forecaster import Forecast
+from crimescape.places.descriptions import FEWEST_FOR_A_NAME
 from crimescape.places.kinds import Places
-from crimescape.selection.shifts import Windows
-from crimescape.workspace.coverage import Dates
+from crimescape.selection.names import name_places
+from crimescape.selection.shifts import Shift, Windows
+from crimescape.workspace.coverage import Dates, day_number
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import UNKNOWN
 
-FEWEST_ON_A_STREET = 3  # a name that fewer incidents share could point at one of them
 STREETS_NAMED = 2
 FEWEST_FOR_A_PEAK = 8
+PEAK_HOURS = 4
+RUN = 1.25  # times the usual count, below which a box has no recent run
 PRIORITIES = ("low", "medium", "high")
 
 
@@ -53,7 +57,7 @@ def describe_boxes(forecast: Forecast, incidents: pl.DataFrame, dates: Dates) ->
     table = box_table([forecast])
     for facts in (
         _commonest(inside, "zone", 1, 1),
-        _commonest(inside, "street", FEWEST_ON_A_STREET, STREETS_NAMED),
+        _commonest(inside, "street", FEWEST_FOR_A_NAME, STREETS_NAMED),
         record,
     ):
         table = table.join(facts, on="rank", how="left", maintain_order="left")
@@ -63,13 +67,14 @@ def describe_boxes(forecast: Forecast, incidents: pl.DataFrame, dates: Dates) ->
     on_record = min(int(incidents.select(age.max()).item()), 364)
     missing = ~dates.covered & dates.during(forecast.start - timedelta(on_record), forecast.start)
     on_record = max(on_record - int(missing.sum()), 1)
+    recent_on_record = int(dates.on(day_number(forecast.start) - 1 - np.arange(recent_days)).sum())
     recent = "the last 4 weeks" if resolution.has_weeks else "the last month"
     reasons = [
         _reason(
             row,
             {name: float(part[i]) for name, part in forecast.reasons.items()},
             recent,
-            recent_days / on_record,
+            recent_on_record / on_record,
         )
         for i, row in enumerate(table.iter_rows(named=True))
     ]
@@ -98,16 +103,15 @@ def _reason(
     total = sum(parts.values()) or 1.0
     share = {name: part / total for name, part in parts.items()}
     usual = (year - now + 0.5) * recent_share / max(1 - recent_share, 1e-9)
-    if (
-        recent_share < 0.5
-        and now >= 2
-        and (pdtrc(now - 1, usual) < 0.05 or share.get(RECENT, 0) > 0.4)
-    ):
-        return f"Recent run: {now} in {recent}, where about {usual:.1f} is usual."
+    lately = f"{now:,} in {recent}, where about {phrases.about(usual)} is usual"
+    has_usual = 0 < recent_share < 0.5
+    is_up = has_usual and now >= max(2, RUN * usual)
+    if is_up and (pdtrc(now - 1, usual) < 0.05 or share.get(RECENT, 0) > 0.4):
+        return f"Recent run: {lately}."
     record = f"{year:,} in the last year" + (f" and {ever:,} on record" if ever > year else "")
     if share.get(SETTING, 0) > 0.5:
         return f"Its setting: like other places that see this offence, with {record}."
-    if share.get(OTHERS, 0) > 0.4:
+    if share.get(OTHERS, 0) > 0.4 and box["other_last_year"] > year:
         return (
             f"Busy place: {round(box['other_last_year']):,} other incidents in the last year, and "
             f"{year:,} of this kind."
@@ -116,19 +120,30 @@ def _reason(
         share.get(SURROUNDINGS, 0) > 0.6 and year < np.ceil(1 / max(recent_share, 0.1))
     ):
         return f"In an active area: many incidents nearby, with {record} inside the box."
-    return f"{'Long record' if ever > 2 * year else 'Steady record'}: {record}."
+    if has_usual and RUN * now < usual and pdtr(now, usual) < 0.01:
+        return f"Quieter lately: {lately}, with {record}."
+    kind = "Thin" if ever < FEWEST_FOR_A_NAME else "Long" if ever > 2 * year else "Steady"
+    return f"{kind} record: {record}."
 
 
 def with_positions(
-    table: pl.DataFrame, boxes: Places, view: View, priority: tuple[float, float] | None
+    table: pl.DataFrame,
+    boxes: Places,
+    view: View,
+    incidents: pl.DataFrame | None,
+    priority: tuple[float, float] | None,
 ) -> pl.DataFrame:
-    """Add what needs no incidents: the mapped streets' names, the priority and the centre."""
-    if view.streets is not None:
-        mapped = view.streets.names_in(boxes.polygons(), STREETS_NAMED)
+    """Add the mapped streets, the priority, the centre and the name."""
+    polygons, streets = boxes.polygons(), view.loaded_streets
+    if streets is not None:
+        mapped = streets.names_in(polygons, STREETS_NAMED)
         table = table.with_columns(streets=mapped.fill_null(table["streets"]))
     lon, lat = project(boxes.x, boxes.y, view.crs, LON_LAT)
     return table.with_columns(
-        _priorities(table["expected"], priority), lon=lon.round(6), lat=lat.round(6)
+        _priorities(table["expected"], priority),
+        lon=lon.round(6),
+        lat=lat.round(6),
+        name=name_places(polygons, view.crs, incidents, streets, table["zone"]),
     )
 
 
@@ -147,9 +162,18 @@ def box_profiles(boxes: Places, incidents: pl.DataFrame) -> Floats:
     return Windows.of(own).by_hour_of_week(own["offence"].to_numpy(), box + 1, len(boxes) + 1)[1:]
 
 
-def busiest_hours(profile: Floats) -> str | None:
-    """The four hours of the day that hold most of a profile, if it has enough in it to say."""
-    if profile.sum() < FEWEST_FOR_A_PEAK:
+def busiest_hours(profile: Floats, shift: Shift) -> str | None:
+    """The four hours of a shift that hold most of a profile, if it has enough in it to say.
+
+    A shift of under eight hours gets the busiest half of it.
+    """
+    hours = np.arange(int(np.ceil(shift.start)), int(shift.start + shift.length))
+    # The small hours of a night shift fall on the next weekday.
+    slots = (24 * np.array(shift.weekdays)[:, None] + hours) % profile.size
+    counts, width = profile.ravel()[slots].sum(axis=0), min(PEAK_HOURS, len(hours) // 2)
+    if counts.sum() < FEWEST_FOR_A_PEAK or not width:
         return None
-    start = int(np.argmax(sum(np.roll(profile.sum(axis=0), -hour) for hour in range(4))))
-    return f"{start:02d}-{(start + 4) % 24:02d}"
+    if not shift.has_hours:
+        counts = np.append(counts, counts[: width - 1])
+    start = hours[np.convolve(counts, np.ones(width), "valid").argmax()]
+    return f"{start % 24:02d}-{(start + width) % 24:02d}"

@@ -103,9 +103,11 @@ def describe_forecast(
     if job.task.per_zone:
         names = pl.Series(job.records.history.site_zone.names)
         table = table.with_columns(zone=names.gather(forecast.zone))
-    table = with_positions(table, forecast.boxes, job.selection.view, priority)
+    table = with_positions(table, forecast.boxes, job.selection.view, job.incidents, priority)
     profiles = box_profiles(forecast.boxes, job.incidents)
-    peaks = pl.Series("peak_hours", list(map(busiest_hours, profiles)), pl.String)
+    peaks = pl.Series(
+        "peak_hours", [busiest_hours(each, job.task.shift) for each in profiles], pl.String
+    )
     return table.insert_column(table.get_column_index("lon"), peaks), profiles
 
 

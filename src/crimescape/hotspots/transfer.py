@@ -115,7 +115,7 @@ def forecast_without_records(view: View, options: ForecastOptions) -> Result:
         streets=pl.lit(None, pl.String),
         reason=pl.lit("Its surroundings are like those of busy places in the other town."),
     )
-    table = with_positions(table, boxes, view, options.priority)
+    table = with_positions(table, boxes, view, None, options.priority)
     settings = settings_of(options, model)
     settings |= {"category": category or "all", "as_of": start}
     towns = phrases.joined([Path(each).name for each in settings["train_on"]])

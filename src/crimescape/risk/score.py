@@ -26,9 +26,11 @@ from crimescape.risk.report import score as report
 from crimescape.risk.scoring import Scored, cross_validate, transfer
 from crimescape.risk.towns import Town, common_classes
 from crimescape.risk.what_if import changed_town
+from crimescape.selection.names import name_places
 from crimescape.selection.opening import zones_name
 from crimescape.selection.towns import for_each_town
 from crimescape.sources.shapes import Layer
+from crimescape.workspace.view import ALL
 
 FEWEST_CELLS = 20
 
@@ -160,6 +162,7 @@ def _cell_table(
         facts = facts.with_columns(zones.at(cells.x, cells.y).cast(pl.String))
     if town.streets is not None:
         facts = facts.with_columns(streets=town.streets.names_in(cells.shapes, 2))
+    facts = facts.with_columns(_cell_names(target, list(names)))
     scores, changes = dict(zip(offences, scored.scores.T, strict=True)), {}
     if scored.changed is not None:
         changes = dict(zip(offences, (scored.changed - scored.scores).T, strict=True))
@@ -176,6 +179,15 @@ def _cell_table(
             columns["change"] = _column(changes.get(key), pl.Float64)
         tables.append(facts.select(**columns).hstack(facts))
     return pl.concat(tables)
+
+
+def _cell_names(target: LoadedTown, offences: list[str]) -> pl.Series:
+    """One name for a cell in every offence's list, after the incidents of all of them."""
+    incidents, town = target.incidents, target.town
+    if incidents is not None and ALL not in offences:
+        asked = pl.col("category").is_in([target.spellings.get(key, key) for key in offences])
+        incidents = incidents.with_columns(pl.col("target") * asked.fill_null(False))
+    return name_places(town.cells.shapes, target.view.crs, incidents, town.streets, target.zones)
 
 
 def _column(values: Floats | Ints | Bools | None, kind: type[pl.DataType]) -> pl.Expr:

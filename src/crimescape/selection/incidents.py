@@ -15,6 +15,7 @@ from crimescape.geo.area import StudyArea, derive_area
 from crimescape.importing.ingest import describe_counts
 from crimescape.selection import gaps as said
 from crimescape.selection.filter import TIMED, Filter
+from crimescape.selection.names import name_places
 from crimescape.selection.offences import OffenceRecords
 from crimescape.selection.opening import open_view, zones_name
 from crimescape.selection.options import Selecting
@@ -25,7 +26,7 @@ from crimescape.workspace.view import View
 from crimescape.workspace.zones import Zones, read_zones, zone_of
 
 STALE_DAYS = 21  # a weekly export that is this old has been missed twice
-_LABELS = ("category", "area", "location_type", "street")
+_LABELS = ("category", "area", "location_type", "street", "cross_street")
 
 
 def date_of_analysis(
@@ -218,7 +219,8 @@ class Selection:
         rows = (self.view.entries if self.counting else self.view.incidents)(self.as_of)
         rows = self.coverage.with_true_positions(rows) if self.counting else rows
         rows = rows.filter(~pl.col("category").is_in(self.left_out).fill_null(False))
-        columns = "time", "end_time", "x", "y", "count", TIMED, pl.col(_LABELS).cast(pl.Categorical)
+        labels = pl.col(_LABELS).cast(pl.Categorical)
+        columns = "time", "end_time", "x", "y", "count", "block", TIMED, labels
         weight = [pl.col(self.weight).cast(pl.String).alias("weight")] if self.weight else []
         found = rows.select(*columns, *weight, target=pl.col("count") * wanted).collect(
             engine="streaming"
@@ -274,6 +276,13 @@ class Selection:
             )
         rows = rows.sort("time", "x", "y", "target", "category", "location_type", "area")
         return rows.with_columns(zone_of(rows, self.zones))
+
+    def names_of(
+        self, shapes: Any, incidents: pl.DataFrame | None, lists: pl.Series | None = None
+    ) -> pl.Series:
+        """A `name` for each shape, after some of the incidents from `inside`."""
+        view = self.view
+        return name_places(shapes, view.crs, incidents, view.loaded_streets, self.zones, lists)
 
     def data_notes(self, area: StudyArea, inside: pl.DataFrame) -> list[str]:
         """What was done to the data, in sentences."""

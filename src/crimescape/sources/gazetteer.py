@@ -11,6 +11,7 @@ from crimescape.arrays import Floats
 from crimescape.geo.projection import distance_between
 
 NEAR = 30_000.0  # metres
+_SPREAD = 12.0  # a town's radius in metres, over the square root of its population
 _TOWN = re.compile(
     rb'"name": ("[^"]*"), "latitude": ([^,]+), "longitude": ([^,]+), "countrycode": "(..)", '
     rb'"population": (\d+)'
@@ -37,6 +38,21 @@ def _distances(lon: float, lat: float) -> Floats:
 
 def is_near_a_town(lon: float, lat: float) -> bool:
     return bool(_distances(lon, lat).min() <= NEAR)
+
+
+def towns_at(lon: Floats, lat: Floats) -> list[str | None]:
+    """The town that each point lies in, taking a town for a circle that its people would fill."""
+    middle = float(np.median(lon)), float(np.median(lat))
+    extent = 111_000 * np.hypot(np.ptp(lon), np.ptp(lat))
+    names: list[str | None] = [None]
+    found, depth = np.zeros(len(lon), int), np.ones(len(lon))
+    for number in np.flatnonzero(_distances(*middle) <= extent + NEAR):
+        name, town_lat, town_lon, _, people = _towns()[number]
+        east = (lon - float(town_lon)) * np.cos(np.radians(lat))
+        radii = 111_000 * np.hypot(east, lat - float(town_lat)) / (_SPREAD * int(people) ** 0.5 + 1)
+        found[radii < depth], depth = len(names), np.minimum(radii, depth)
+        names.append(json.loads(name))
+    return [names[each] for each in found]
 
 
 def whereabouts(lon: float, lat: float) -> str:
