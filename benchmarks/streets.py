@@ -58,9 +58,8 @@ def measure(data, work, city):
     )
     if real:
         truth = shapely.get_parts(gpd.read_parquet(data / real).to_crs(view.crs).geometry.values)
-        print(
-            f"  {share_near(lines, truth):.1%} on a real street, {share_near(truth, lines):.1%} drawn"
-        )
+        right, drawn = share_near(lines, truth), share_near(truth, lines)
+        print(f"  {right:.1%} on a real street, {drawn:.1%} drawn")
     names = crimescape.forecast_hotspots(workspace=work / city, category=category, periods=0)
     names = names["boxes"]["name"]
     # A name that needs coordinates to tell it apart is not the box's own.

@@ -22,7 +22,17 @@ from crimescape.selection.filter import Filter
 from crimescape.workspace.coverage import day_number
 
 Json = dict[str, Any]
-_BOX_COLUMNS = ("rank", "streets", "zone", "priority", "status", "expected", "probability", "since")
+_BOX_COLUMNS = (
+    "rank",
+    "name",
+    "streets",
+    "zone",
+    "priority",
+    "status",
+    "expected",
+    "probability",
+    "since",
+)
 
 
 def _forecast_rows(snapshot: Snapshot, wanted: Filter, outlook: Outlook) -> pl.LazyFrame:
@@ -74,7 +84,7 @@ def box_details(snapshot: Snapshot, wanted: Filter, outlook: Outlook, rank: int)
     standing = ", ".join(filter(None, [f"{row['priority'].title()} priority", row["status"]]))
     chance = f"the chance of any is {phrases.chance(row['probability'])}"
     facts = [row["reason"], f"{standing}: {row['expected']:.2f} expected, and {chance}."]
-    title = f"Box {rank}: {row['streets'] or row['zone']}"
+    title = f"Box {rank}: {row['name']}"
     return _details(snapshot, wanted, title, facts, rows)
 
 

@@ -119,10 +119,9 @@ def view_figures(base: BaseMap | None, tallies: ViewCounts) -> dict[str, Any]:
 
 def weekday_chart(boxes: pl.DataFrame, profiles: Floats) -> Figure:
     top = boxes.head(WEEKDAY_BOXES)
-    names = [
-        f"{rank}. {(streets or zone).split(';')[0][:22]}"
-        for rank, streets, zone in top["rank", "streets", "zone"].rows()
-    ]
+    # An axis has room for the street alone, and the rank leads to the rest.
+    short = top["name"].str.replace(r"(,| near | \().*", "").str.replace(r" blocks? of", "")
+    names = [f"{rank}. {name[:26]}" for rank, name in zip(top["rank"], short, strict=True)]
     counts = profiles[:WEEKDAY_BOXES].sum(axis=2)
     shares = 100 * counts / counts.sum(axis=1, keepdims=True).clip(min=1e-9)
     return heat_grid(

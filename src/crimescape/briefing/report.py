@@ -29,8 +29,7 @@ LINES = 37  # of alerts, categories and areas together, that fit on the first pa
 ALERTS, FEWEST_CATEGORIES, BOXES = 5, 8, 8
 _BOX_COLUMNS: Columns = {
     "rank": ("#", "d"),
-    "streets": ("Streets", ""),
-    "zone": ("Zone", ""),
+    "name": ("Place", ""),
     "status": ("Status", ""),
     "expected": ("Expected", ".2f"),
     "probability": ("Chance of any", phrases.chance),
@@ -106,7 +105,7 @@ def sheet(
     blocks: list[Block] = [figure] if figure else []
     if len(boxes):
         blocks += [
-            _box_list(boxes, ["zone", "peak_hours"]),
+            _box_list(boxes, ["peak_hours"]),
             Bullets([f"Box {rank}. {why}" for rank, why in boxes["rank", "reason"].rows()]),
         ]
     else:

@@ -12,6 +12,7 @@ from crimescape.geo.contours import contours
 from crimescape.geo.density import choose_bandwidth, kernel_density
 from crimescape.hotspots.options import DensityOptions
 from crimescape.options import takes
+from crimescape.options.distances import MILE
 from crimescape.progress import busy
 from crimescape.reporting import maps
 from crimescape.reporting.maps import BaseMap
@@ -53,17 +54,21 @@ def map_density(options: DensityOptions) -> Result:
     ).with_columns(area_share=pl.col("square_km") * 1e6 / area.square_metres)
     half = table.filter(share=0.5).row(0, named=True)
     how = f", chosen by {bandwidth}" if str(bandwidth).isalpha() else ""
+    units = view.preferences
+    unit = units.area(0).partition(" ")[2]
+    in_km = 1 if units.units == "metric" else (MILE / 1000) ** 2
+    shown = table.with_columns(pl.col("per_square_km") * in_km, pl.col("square_km") / in_km)
     lead = (
         f"Half of the smoothed density of {phrases.counted(len(rows), 'record')} lies on "
-        f"{half['square_km']:,.2f} km², which is {phrases.percent(half['area_share'])} of the "
-        f"study area. The bandwidth is {metres:,.0f} m{how}. This describes the past, and is not "
-        "a forecast."
+        f"{half['square_km'] / in_km:,.2f} {unit}, which is "
+        f"{phrases.percent(half['area_share'])} of the study area. The bandwidth is "
+        f"{units.distance(metres)}{how}. This describes the past, and is not a forecast."
     )
     base = BaseMap.of(view, area, selection.zones, inside)
     columns = {
         "share": ("Share of the density", ".0%"),
-        "per_square_km": (f"{weight or 'Incidents'} per km² at the edge", ",.1f"),
-        "square_km": ("km²", ",.2f"),
+        "per_square_km": (f"{weight or 'Incidents'} per {unit} at the edge", ",.1f"),
+        "square_km": (unit, ",.2f"),
         "area_share": ("Share of the study area", ".1%"),
     }
     sections = [
@@ -71,7 +76,7 @@ def map_density(options: DensityOptions) -> Result:
             "Where",
             [
                 base.map(maps.heat(outlines, "the density"), "Heat map"),
-                Table.of(table, columns),
+                Table.of(shown, columns),
             ],
         ),
         Section("What was done to the data", [Bullets(selection.data_notes(area, inside))]),

@@ -59,7 +59,9 @@ def forecast_hotspots(options: ForecastOptions) -> Result:
         map_section(job.base_map(), forecast, table, recent_heat(job.past, task)),
         boxes_section(table, profiles, selection.coverage.resolution),
     ]
-    page = forecast_page(job.title, forecast, table, task.place_share, sections, selection.warnings)
+    page = forecast_page(
+        job.title, forecast, table, task.place_share, sections, selection.warnings, view.preferences
+    )
     tables = {"boxes": table}
     if profiles.any():
         rank, weekday, hour = np.indices(profiles.shape).reshape(3, -1)

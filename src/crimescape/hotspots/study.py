@@ -30,7 +30,7 @@ def study_hotspots(options: ChartStudyOptions) -> Result:
     page = Page(
         "CHART study",
         selection.title,
-        f"{options.box:g} m cells, before {selection.as_of}",
+        f"{selection.view.preferences.distance(options.box)} cells, before {selection.as_of}",
         study_lead(methods, options.coverage),
         sections,
         warnings=selection.warnings,

@@ -129,6 +129,6 @@ def forecast_without_records(view: View, options: ForecastOptions) -> Result:
         boxes_section(table, np.zeros(0), Resolution.DAY),
     ]
     title, share = phrases.some(category) or "All offences", kind.share_of(area.square_metres)
-    page = forecast_page(title, forecast, table, share, sections, [warning])
+    page = forecast_page(title, forecast, table, share, sections, [warning], view.preferences)
     run = run_record("hotspots", view, settings, options.seed)
     return Result(page, run, {"boxes": table}, {"boxes": Layer(table, boxes.polygons(), view.crs)})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from crimescape.errors import InputError, TooLittleDataError
 from crimescape.geo.area import StudyArea
 from crimescape.options import takes
 from crimescape.patterns import concentration, emerging, gi_star, knox, segments
+from crimescape.patterns.groups import ranked_groups
 from crimescape.patterns.options import PatternOptions
 from crimescape.patterns.report import find as said
 from crimescape.places.cells import Cells, tile
@@ -22,6 +24,7 @@ from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.page import Bullets, Page, Section
 from crimescape.reporting.result import Result, run_record
 from crimescape.selection.incidents import Selection
+from crimescape.selection.names import name_places
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.coverage import day_date, day_number
 from crimescape.workspace.spans import Span
@@ -33,7 +36,10 @@ MOST_BANDS = 20
 
 @takes(PatternOptions)
 def find_patterns(options: PatternOptions) -> Result:
-    """Tables: `cells`, `knox`, `concentration`, and with streets `segments`."""
+    """Tables: `cells`, `clusters`, `new_hot_spots`, `knox` and `concentration`.
+
+    With loaded streets there is also `segments`. Those of places are layers too.
+    """
     history, cell, seed = options.history, options.cell, options.seed
     metres = _limits(options.distances, "--distances", 5000)
     lags = _limits(options.days, "--days", 366)
@@ -46,7 +52,8 @@ def find_patterns(options: PatternOptions) -> Result:
         )
         area = selection.study_area(selection.as_of)
         inside = selection.inside(area)
-        rows = inside.filter(pl.col("target") > 0, pl.col("time") >= start)
+        recent = inside.filter(pl.col("time") >= start)
+        rows = recent.filter(pl.col("target") > 0)
         if rows["target"].sum() < FEWEST_INCIDENTS:
             raise TooLittleDataError(
                 f"Too little data: {rows['target'].sum()} such incidents with a position since "
@@ -55,10 +62,24 @@ def find_patterns(options: PatternOptions) -> Result:
         rows = rows.select("x", "y", "target", day=pl.col("time").cast(pl.Date).to_physical())
         base = BaseMap.of(selection.view, area, selection.zones, inside)
         cells = tile(area.shape, cell)
-        table, steps = _clusters(cells, cell, rows, selection, start)
-        tables = {"cells": table}
-        layers = {"cells": Layer(table, cells.shapes, base.crs)}
-        findings = [said.clusters(base, cells, table), said.courses(base, cells, table, steps)]
+        neighbours = gi_star.neighbours_within(cells.x, cells.y, 1.5 * cell)
+        table, steps = _clusters(cells, neighbours, rows, selection, start)
+        clusters, cluster = ranked_groups(cells, neighbours, table["hot"], selection, recent)
+        last_step = recent.filter(pl.col("time").is_between(*steps[-1], "left") if steps else False)
+        is_new = table["course"].eq_missing("new")
+        new, _ = ranked_groups(cells, neighbours, is_new, selection, last_step)
+        table = table.with_columns(selection.names_of(cells.shapes, recent), cluster=cluster)
+        layers = {
+            "cells": Layer(table, cells.shapes, base.crs),
+            "clusters": clusters,
+            "new_hot_spots": new,
+        }
+        tables = {name: layer.columns for name, layer in layers.items()}
+        findings = [
+            said.clusters(base, cells, table, clusters),
+            said.courses(base, cells, table, steps, new),
+        ]
+        units = selection.view.preferences
         if selection.coverage.resolution.has_days:
             x, y, day = (rows[name].to_numpy().repeat(rows["target"]) for name in ("x", "y", "day"))
             tables["knox"] = knox.knox_table(
@@ -70,19 +91,19 @@ def find_patterns(options: PatternOptions) -> Result:
                 permutations=options.permutations,
                 seed=seed,
             )
-        findings.append(said.near_repeats(tables.get("knox"), selection.coverage.resolution))
-        places = {f"{cell:g} m cells": (table["count"].to_numpy(), cells.inside)}
+        findings.append(said.near_repeats(tables.get("knox"), selection.coverage.resolution, units))
+        places = {f"{units.distance(cell)} cells": (table["count"].to_numpy(), cells.inside)}
         if streets := _segments(selection.view.loaded_streets, area):
             counts = segments.count_on(streets, *rows["x", "y", "target"].to_numpy().T)
             if counts.any():
                 places["street segments"] = counts, shapely.length(streets.lines)
-                layers["segments"] = _ranked_segments(streets, counts, base.crs)
+                layers["segments"] = _ranked_segments(streets, counts, selection)
                 tables["segments"] = layers["segments"].columns
         tables["concentration"] = _concentration(places, seed)
         findings.append(said.concentration(tables["concentration"]))
         if "segments" in layers:
             findings.append(
-                said.top_segments(base, layers["segments"], float(rows["target"].sum()))
+                said.top_segments(base, layers["segments"], float(rows["target"].sum()), units)
             )
     data = Section("What was done to the data", [Bullets(selection.data_notes(area, inside))])
     page = Page(
@@ -140,11 +161,10 @@ def _steps(selection: Selection, start: date) -> list[tuple[date, date]]:
 
 
 def _clusters(
-    cells: Cells, side: float, rows: pl.DataFrame, selection: Selection, start: date
+    cells: Cells, neighbours: Any, rows: pl.DataFrame, selection: Selection, start: date
 ) -> tuple[pl.DataFrame, list[tuple[date, date]]]:
     x, y, weight, day = (column.to_numpy() for column in rows.get_columns())
     cell = cells.locate(x, y)
-    neighbours = gi_star.neighbours_within(cells.x, cells.y, 1.5 * side)
 
     def counts(first: date, end: date) -> Floats:
         during = (day >= day_number(first)) & (day < day_number(end))
@@ -170,7 +190,7 @@ def _segments(streets: Streets | None, area: StudyArea) -> Streets | None:
     return pieces.take(shapely.intersects(area.shape, pieces.lines))
 
 
-def _ranked_segments(streets: Streets, counts: Floats, crs: str) -> Layer:
+def _ranked_segments(streets: Streets, counts: Floats, selection: Selection) -> Layer:
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     columns = {
         "rank": np.arange(1, len(order) + 1),
@@ -179,7 +199,10 @@ def _ranked_segments(streets: Streets, counts: Floats, crs: str) -> Layer:
         "count": counts[order].astype(int),
         "running_share": counts[order].cumsum() / counts.sum(),
     }
-    return Layer(pl.DataFrame(columns), streets.lines[order], crs)
+    lines, crs = streets.lines[order], selection.view.crs
+    # A segment is named after itself and the streets that it meets, whatever its addresses say.
+    names = name_places(lines, crs, None, streets, selection.zones)
+    return Layer(pl.DataFrame(columns).with_columns(names), lines, crs)
 
 
 def _concentration(places: dict[str, tuple[Floats, Floats]], seed: int) -> pl.DataFrame:

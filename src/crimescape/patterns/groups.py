@@ -7,17 +7,16 @@ import polars as pl
 import shapely
 from scipy.sparse.csgraph import connected_components
 
-from crimescape.arrays import Bools, Ints
 from crimescape.places.cells import Cells
 from crimescape.selection.incidents import Selection
 from crimescape.sources.shapes import Layer
 
 
 def ranked_groups(
-    cells: Cells, neighbours: Any, chosen: Bools, selection: Selection, incidents: pl.DataFrame
-) -> tuple[Layer, Ints]:
-    """The groups with most `target` incidents first, and each cell's group's rank, or zero."""
-    members = np.flatnonzero(chosen)
+    cells: Cells, neighbours: Any, chosen: pl.Series, selection: Selection, incidents: pl.DataFrame
+) -> tuple[Layer, pl.Series]:
+    """The groups with most `target` incidents first, and the rank of each cell's group."""
+    members = np.flatnonzero(chosen.to_numpy())
     number, group = connected_components(neighbours[members][:, members], directed=False)
     own = incidents.filter(pl.col("target") > 0)
     x, y, weight = (own[name].to_numpy() for name in ("x", "y", "target"))
@@ -34,4 +33,6 @@ def ranked_groups(
     }
     rank = np.zeros(len(cells), int)
     rank[members] = np.argsort(order)[group] + 1
-    return Layer(pl.DataFrame(columns), shapes, selection.view.crs), rank
+    return Layer(pl.DataFrame(columns), shapes, selection.view.crs), pl.Series(rank).replace(
+        0, None
+    )

@@ -60,7 +60,8 @@ def score_risk(options: RiskOptions) -> Result:
         folds, how = random_folds(len(town.cells), seed=seed), "on random folds"
         if on_blocks:
             folds = spatial_folds(town, options)
-            how = f"on {options.block / 1000:g} km blocks that the model had not seen"
+            side = target.view.preferences.distance(options.block)
+            how = f"on {side} blocks that the model had not seen"
         scored = cross_validate(task, town, folds, what_if=changed)
     cells = _cell_table(target, names, offences, scored, folds)
     hot = {names[key]: town.hot(key) for key in offences if key in town.counts}

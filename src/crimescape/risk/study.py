@@ -37,8 +37,9 @@ def study_risk(options: RiskStudyOptions) -> Result:
         towns.append(replace(each.town, counts=by_name))
     classes, unshared = common_classes(towns)
     results = run_study(towns, [names[key] for key in offences], classes, options)
+    side = loaded[0].view.preferences.distance(options.cell)
     subtitle = (
-        f"{len(classes)} shared classes of place, {options.cell:g} m cells, 10 folds repeated "
+        f"{len(classes)} shared classes of place, {side} cells, 10 folds repeated "
         f"{phrases.counted(options.repeats, 'time')}"
     )
     sections = [*study_sections(results), data_section(loaded, unshared)]

@@ -305,7 +305,7 @@ class Selection:
             + f" {unmatched:,} are from areas, offences or dates with missing records."
             * bool(unmatched),
             *said.fallback_points(self.coverage),
-            _area_note(area),
+            _area_note(area, self.view.preferences.area(area.square_metres)),
         ]
         if self.left_out:
             notes.append(
@@ -333,8 +333,7 @@ def _positions(rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return rows["x"].to_numpy(), rows["y"].to_numpy()
 
 
-def _area_note(area: StudyArea) -> str:
-    size = f"{area.square_metres / 1e6:,.1f} km²"
+def _area_note(area: StudyArea, size: str) -> str:
     if not area.derived:
         return f"The study area is the boundary that you gave: {size}."
     return (

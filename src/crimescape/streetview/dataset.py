@@ -15,6 +15,7 @@ from crimescape.streetview.sources.places import read_places
 from crimescape.streetview.sources.rows import named, rows_of
 from crimescape.streetview.sources.shares import read_shares
 from crimescape.streetview.survey import Survey
+from crimescape.workspace.preferences import Preferences
 from crimescape.workspace.store import Store
 from crimescape.workspace.street_store import SHARES, VIEWS, StreetStore
 
@@ -27,6 +28,10 @@ class Dataset:
     files: StreetStore | None
     source: str
     notes: list[str]
+
+    @property
+    def units(self) -> Preferences:
+        return Preferences.read(self.files.store) if self.files else Preferences()
 
     def settings(self) -> dict[str, Any]:
         region = self.region

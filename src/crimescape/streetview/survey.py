@@ -45,6 +45,10 @@ class Survey:
         return self.files.store.folder.resolve().name
 
     @cached_property
+    def units(self) -> Preferences:
+        return Preferences.read(self.files.store)
+
+    @cached_property
     def labels(self) -> pl.DataFrame:
         return every_label(self.files.read(LABELS), self.files.read(SENTENCES))
 

@@ -10,6 +10,7 @@ from crimescape.hotspots.forecaster import Forecast
 from crimescape.reporting.charts import grid_paths
 from crimescape.reporting.page import Columns, Page, Section, Table, Text
 from crimescape.workspace.coverage import Resolution
+from crimescape.workspace.preferences import Preferences
 from crimescape.workspace.zones import UNKNOWN
 
 
@@ -29,11 +30,10 @@ def _where_and_how_many(forecast: Forecast, boxes: pl.DataFrame, area_share: flo
     )
     top = boxes.row(0, named=True)
     named = [f"{_zone_name(zone)} ({count})" for zone, count in zones.head(3).rows()]
-    place = top["streets"].replace("; ", " and ") if top["streets"] else None
     where = f"The zones with the most boxes are {phrases.joined(named)}. " if len(named) > 1 else ""
     where += (
-        f"In the top box{f', on {place},' if place else ''} the chance of at least one incident "
-        f"is {phrases.chance(top['probability'])}."
+        f"In the top box ({top['name']}), the chance of at least one incident is "
+        f"{phrases.chance(top['probability'])}."
     )
     return [f"{how_many} {where}"]
 
@@ -42,11 +42,12 @@ def _zone_name(zone: str) -> str:
     return f"zone {zone}" if zone.isdecimal() else zone
 
 
-def _tiles(forecast: Forecast, area_share: float) -> list[tuple[str, str]]:
+def _tiles(forecast: Forecast, area_share: float, units: Preferences) -> list[tuple[str, str]]:
+    side = units.distance(forecast.boxes.side)
     return [
         (
             f"{len(forecast.boxes):,}",
-            f"boxes of {forecast.boxes.side:g} m, on {phrases.percent(area_share)} of the area",
+            f"boxes of {side}, on {phrases.percent(area_share)} of the area",
         ),
         (phrases.about(forecast.expected.sum()), "incidents expected in the boxes"),
         (phrases.about(forecast.probability.sum()), "boxes likely to see any incident"),
@@ -56,8 +57,7 @@ def _tiles(forecast: Forecast, area_share: float) -> list[tuple[str, str]]:
 def boxes_section(boxes: pl.DataFrame, profiles: Floats, resolution: Resolution) -> Section:
     columns: Columns = {
         "rank": ("#", "d"),
-        "streets": ("Streets", ""),
-        "zone": ("Zone", ""),
+        "name": ("Place", ""),
         "priority": ("Priority", ""),
         "expected": ("Expected", ".2f"),
         "probability": ("Chance of any", phrases.chance),
@@ -66,14 +66,7 @@ def boxes_section(boxes: pl.DataFrame, profiles: Floats, resolution: Resolution)
         "peak_hours": ("Peak hours", ""),
         "reason": ("Why", ""),
     }
-    unnamed = {
-        "peak_hours": not profiles.any() or not boxes["peak_hours"].count(),
-        "streets": not boxes["streets"].count(),
-        "zone": (boxes["zone"] == UNKNOWN).all(),
-    }
-    shown = {
-        name: each for name, each in columns.items() if name in boxes and not unnamed.get(name)
-    }
+    shown = {name: each for name, each in columns.items() if name in boxes and boxes[name].count()}
     table = Table.of(boxes, shown, linked=True)
     if not profiles.any():
         return Section("The boxes, ranked", [table])
@@ -97,7 +90,8 @@ def forecast_page(
     place_share: float,
     sections: list[Section],
     warnings: list[str],
+    units: Preferences,
 ) -> Page:
     period, share = phrases.period(forecast.start, forecast.end), len(boxes) * place_share
-    lead, tiles = _where_and_how_many(forecast, boxes, share), _tiles(forecast, share)
+    lead, tiles = _where_and_how_many(forecast, boxes, share), _tiles(forecast, share, units)
     return Page("Hot-spot forecast", title, period, lead, sections, tiles, warnings)

@@ -32,7 +32,7 @@ def box_places(polygons: Any, boxes: pl.DataFrame, name: str, opacity: float = 0
         ]
         for row in rows
     ]
-    labels = [row["streets"] or row["zone"] for row in rows]
+    labels = boxes["name"]
     return maps.places(
         polygons, labels, details, name=name, colour=ACCENT, opacity=opacity, numbers=boxes["rank"]
     )

@@ -1,6 +1,7 @@
 """Each pattern as a sentence for the top of the report, and a section."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import date
 from itertools import pairwise
 
@@ -9,16 +10,18 @@ import polars as pl
 
 from crimescape import phrases
 from crimescape.patterns.emerging import COURSES
+from crimescape.patterns.segments import REACH
 from crimescape.places.cells import Cells
 from crimescape.reporting import maps
 from crimescape.reporting.charts import HEAT, PALETTE
-from crimescape.reporting.maps import BaseMap
+from crimescape.reporting.maps import BaseMap, MapLayer
 from crimescape.reporting.page import Block, Columns, Section, Table, Text
 from crimescape.sources.shapes import Layer
+from crimescape.workspace.preferences import Preferences
 
 Finding = tuple[str | None, Section]
 FEWEST_STEPS = 4
-TOP_SEGMENTS = 25
+TOP_GROUPS, TOP_SEGMENTS = 25, 25
 CLEAR_RATIO = 1.2  # a smaller excess is of no use on patrol, however certain
 _COURSE_COLOURS = [PALETTE[number] for number in (5, 1, 7, 0, 4, 3, 6)]
 
@@ -27,7 +30,7 @@ def _nothing(title: str, why: str, *more: Block) -> Finding:
     return None, Section(title, [Text(why), *more])
 
 
-def clusters(base: BaseMap, cells: Cells, table: pl.DataFrame) -> Finding:
+def clusters(base: BaseMap, cells: Cells, table: pl.DataFrame, groups: Layer) -> Finding:
     hot, z = table["hot"].to_numpy(), table["z"].to_numpy()
     title = "Where it clusters"
     method = Text(
@@ -49,13 +52,31 @@ def clusters(base: BaseMap, cells: Cells, table: pl.DataFrame) -> Finding:
         f"{phrases.counted(int(hot.sum()), 'cell')}, "
         f"{phrases.percent(cells.inside[hot].sum() / cells.inside.sum())} "
         f"of the area, form clusters that hold {phrases.percent(counts[hot].sum() / counts.sum())} "
-        "of the incidents."
+        f"of the incidents. The largest is around {groups.columns['name'][0]}."
     )
-    return said, Section(title, [base.map(layers, "Map of significant clusters"), method])
+    numbered, listed = _listed(groups, "Cluster", "Incidents")
+    figure = base.map([*layers, numbered], "Map of significant clusters")
+    return said, Section(title, [figure, *listed, method])
+
+
+def _listed(groups: Layer, noun: str, counted: str) -> tuple[MapLayer, list[Block]]:
+    """The busiest groups, numbered for a map and in a table."""
+    top = groups.columns.head(TOP_GROUPS)
+    details = [[f"{counted}: {count:,}"] for count in top["count"]]
+    numbered = maps.places(groups.shapes[:TOP_GROUPS], top["name"], details, opacity=0)
+    columns: Columns = {
+        "rank": ("#", "d"),
+        "name": (f"{noun}, by its busiest part", ""),
+        "cells": ("Cells", ",d"),
+        "count": (counted, ",d"),
+        "share": ("Share of all", phrases.percent),
+    }
+    table = replace(Table.of(top, columns, linked=True), omitted=len(groups.shapes) - len(top))
+    return numbered, [table] if len(top) else []
 
 
 def courses(
-    base: BaseMap, cells: Cells, table: pl.DataFrame, steps: Sequence[tuple[date, date]]
+    base: BaseMap, cells: Cells, table: pl.DataFrame, steps: Sequence[tuple[date, date]], new: Layer
 ) -> Finding:
     title = "Emerging hot spots"
     if len(steps) < FEWEST_STEPS:
@@ -74,26 +95,32 @@ def courses(
     ]
     lines = [[name.title(), COURSES[name], f"{rows.sum():,}"] for name, rows in found.items()]
     sizes = [f"{rows.sum():,} {name}" for name, rows in found.items() if rows.any()]
-    figure = base.map(layers[::-1], "Map of each hot cell's course")
+    numbered, listed = _listed(new, "New hot spot", "Incidents in the last step")
+    figure = base.map([*layers[::-1], numbered], "Map of each hot cell's course")
     legend = Table(["Course", "Meaning", "Cells"], lines, [False, False, True])
     said = f"Over time, the hot cells are {phrases.joined(sizes)}."
-    return said, Section(title, [figure, legend, method])
+    return said, Section(title, [figure, *listed, legend, method])
 
 
-def _band_names(limits: Sequence[float], unit: str, zero: str) -> dict[float, str]:
-    step = unit == "days"
-    first = zero if limits[0] == 0 else f"0 to {limits[0]:g} {unit}"
-    return {limits[0]: first} | {
-        high: f"{low + step:g} to {high:g} {unit}" for low, high in pairwise(limits)
-    }
+def _band_names(
+    limits: Sequence[float], worded: Callable[[float], str], zero: str, step: int = 0
+) -> dict[float, str]:
+    """`worded` gives a number with its unit, which a band then names once."""
+
+    def band(low: float, high: float) -> str:
+        unit = " " + worded(high).partition(" ")[2]
+        return f"{worded(low).removesuffix(unit) if low else 0} to {worded(high)}"
+
+    first = zero if limits[0] == 0 else band(0, limits[0])
+    return {limits[0]: first} | {high: band(low + step, high) for low, high in pairwise(limits)}
 
 
-def near_repeats(knox: pl.DataFrame | None, unit: str) -> Finding:
+def near_repeats(knox: pl.DataFrame | None, unit: str, units: Preferences) -> Finding:
     title = "Near repeats"
     if knox is None:
         return _nothing(title, f"The records have {unit}s only, which cannot show near repeats.")
-    near = _band_names(knox["metres"].unique().sort().to_list(), "m", "Same place")
-    soon = _band_names(knox["days"].unique().sort().to_list(), "days", "Same day")
+    near = _band_names(knox["metres"].unique().sort().to_list(), units.distance, "Same place")
+    soon = _band_names(knox["days"].unique().sort().to_list(), "{:g} days".format, "Same day", 1)
     # Bonferroni, unless too few permutations could ever reach it.
     limit = min(max(0.05 / len(knox), 0.001), 0.05)
     knox = knox.with_columns(clear=(pl.col("p") <= limit) & (pl.col("ratio") >= CLEAR_RATIO))
@@ -143,14 +170,14 @@ def concentration(table: pl.DataFrame) -> Finding:
     return said, Section("Concentration", [Table.of(table, columns)])
 
 
-def top_segments(base: BaseMap, segments: Layer, incidents: float) -> Finding:
+def top_segments(base: BaseMap, segments: Layer, incidents: float, units: Preferences) -> Finding:
     top, lines = segments.columns.head(TOP_SEGMENTS), segments.shapes[:TOP_SEGMENTS]
     details = [[phrases.counted(count, "incident")] for count in top["count"]]
-    ranked = maps.places(lines, top["street"], details, colour=PALETTE[5])
+    ranked = maps.places(lines, top["name"], details, colour=PALETTE[5])
     columns: Columns = {
         "rank": ("#", "d"),
-        "street": ("Street", ""),
-        "metres": ("Metres", ",.0f"),
+        "name": ("Segment", ""),
+        "metres": ("Length", units.distance),
         "count": ("Incidents", ",d"),
         "running_share": ("Running share", ".1%"),
     }
@@ -159,7 +186,8 @@ def top_segments(base: BaseMap, segments: Layer, incidents: float) -> Finding:
         base.map([ranked], "Map of the top street segments", focus=lines, height=480),
         Table.of(top, columns, linked=True),
         Text(
-            f"A segment runs between junctions. {placed} of the incidents lie within 50 m of one.",
+            f"A segment runs between junctions. {placed} of the incidents lie within "
+            f"{units.distance(REACH)} of one.",
             quiet=True,
         ),
     ]

@@ -48,8 +48,11 @@ def _risk_map(base: BaseMap, shapes: Any, cells: pl.DataFrame, listed: Any, heig
         [f"Score {value:.2f}", *([] if count is None else [f"{count:,} recorded"]), nearby or ""]
         for value, count, nearby in cells[top].select("score", "count", "pois").rows()
     ]
-    layers.append(maps.tooltips(shapes[top], tips))
-    layers.append(maps.places(shapes[listed], [None] * len(listed), tips[: len(listed)], opacity=0))
+    named = [[name, *tip] for name, tip in zip(cells["name"].gather(top), tips, strict=True)]
+    layers.append(maps.tooltips(shapes[top], named))
+    layers.append(
+        maps.places(shapes[listed], cells["name"].gather(listed), tips[: len(listed)], opacity=0)
+    )
     return base.map(layers, f"Map of risk scores for {cells['category'][0]}", height=height)
 
 
@@ -57,32 +60,31 @@ def map_sections(base: BaseMap, shapes: Any, cells: pl.DataFrame) -> list[Sectio
     """`cells` has the rows of one category after another, each in the order of `shapes`."""
     sections = []
     groups = cells.partition_by("category", maintain_order=True)
-    for number, rows in enumerate(groups[:MAPS_SHOWN]):
-        top = np.argsort(-rows["score"].to_numpy(), kind="stable")[:PLACES_LISTED]
-        blocks: list[Block] = (
-            [_risk_map(base, shapes, rows, top[:0], 420)]
-            if number
-            else [_risk_map(base, shapes, rows, top, 620), _top_cells(rows[top])]
+    for number, rows in enumerate(groups):
+        listed = PLACES_LISTED if len(groups) == 1 else PLACES_LISTED // 2
+        top = np.argsort(-rows["score"].to_numpy(), kind="stable")[:listed]
+        is_mapped = number < MAPS_SHOWN
+        shown: Block = (
+            _risk_map(base, shapes, rows, top, 420 if number else 620)
+            if is_mapped
+            else Text("Name this offence with --category to map it.", quiet=True)
         )
-        sections.append(Section(f"Risk: {rows['category'][0]}", blocks))
-    if len(groups) > MAPS_SHOWN:
-        rest = "The rest are in cells.geojson. Name one with --category to map it."
-        sections.append(Section("Other offences", [Text(rest)]))
+        table = _top_cells(rows[top], linked=is_mapped)
+        sections.append(Section(f"Risk: {rows['category'][0]}", [shown, table]))
     return sections
 
 
-def _top_cells(rows: pl.DataFrame) -> Table:
+def _top_cells(rows: pl.DataFrame, *, linked: bool) -> Table:
     columns: Columns = {
         "rank": ("#", "d"),
-        "zone": ("Zone", ""),
-        "streets": ("Streets", ""),
+        "name": ("Place", ""),
         "score": ("Score", ".2f"),
         "count": ("Recorded", ",d"),
         "pois": ("What is there", ""),
     }
     rows = rows.with_row_index("rank", 1)
-    filled = {n: c for n, c in columns.items() if n in rows.columns and rows[n].count()}
-    return Table.of(rows, filled, linked=True)
+    filled = {n: c for n, c in columns.items() if rows[n].count()}
+    return Table.of(rows, filled, linked=linked)
 
 
 def quality_section(scores: pl.DataFrame, curves: Mapping[str, Roc]) -> Section:

@@ -15,7 +15,6 @@ from crimescape.reporting import maps
 from crimescape.reporting.charts import HEAT, PALETTE, bars, chart, plain, roc_chart, values
 from crimescape.reporting.maps import BaseMap, MapLayer
 from crimescape.reporting.page import (
-    Block,
     Bullets,
     Columns,
     Figure,
@@ -42,6 +41,7 @@ RATES_NOTE = (
     "LL are the same for lower places. A score of 0.5 or more is called high."
 )
 CLASSES_SHOWN = 12
+PLACES_LISTED = 20
 MOST_EMBEDDED = 400
 _MARKERS = {
     "high, called high": (HIGH, "circle"),
@@ -98,27 +98,27 @@ def map_section(
         for score, count in places["score", "images"].rows()
     ]
     layers = place_layers(points, places.select(group).to_series(), _MARKERS, tips)
-    top = (
-        places.with_row_index()
-        .filter(pl.col("label").is_null() & pl.col("score").is_not_null())
-        .sort("score", descending=True, maintain_order=True)
-        .head(20)
+    scored = places.with_row_index().drop_nulls("score")
+    # Where some places have no label, those are the ones that the user wants ranked.
+    unlabelled = scored.filter(pl.col("label").is_null())
+    ranked = (unlabelled if len(unlabelled) else scored).sort(
+        "score", descending=True, maintain_order=True
     )
+    top = ranked.head(PLACES_LISTED).with_row_index("rank", 1)
     around = shapely.buffer(shapely.points(points[top["index"]]), 100)
-    labels = [f"Place {place}" for place in top["place"]]
-    listed = maps.places(around, labels, [[tips[n]] for n in top["index"]], opacity=0.1)
-    blocks: list[Block] = [base.map([*under, *layers, listed], "Map of the classified places")]
-    if len(top):
-        columns: Columns = {
-            "rank": ("#", "d"),
-            "place": ("Unlabelled place", "d"),
-            "lon": ("Longitude", ".5f"),
-            "lat": ("Latitude", ".5f"),
-            "score": ("Score", ".2f"),
-            "images": ("Images", ",d"),
-        }
-        blocks.append(Table.of(top.with_row_index("rank", 1), columns, linked=True))
-    return Section("Where", blocks)
+    listed = maps.places(around, top["name"], [[tips[n]] for n in top["index"]], opacity=0.1)
+    columns: Columns = {
+        "rank": ("#", "d"),
+        "name": ("Riskiest unlabelled places" if len(unlabelled) else "Riskiest places", ""),
+        "place": ("Row", "d"),
+        **({} if len(unlabelled) else {"label": ("Label", "")}),
+        "lon": ("Longitude", ".5f"),
+        "lat": ("Latitude", ".5f"),
+        "score": ("Score", ".2f"),
+        "images": ("Images", ",d"),
+    }
+    figure = base.map([*under, *layers, listed], "Map of the classified places")
+    return Section("Where", [figure, Table.of(top, columns, linked=True)])
 
 
 def quality_section(found: Classified) -> Section:
@@ -217,11 +217,12 @@ def transfer_sections(transfers: pl.DataFrame | None) -> list[Section]:
 
 
 def data_section(dataset: Dataset, blocks: SpatialFolds, places: pl.DataFrame) -> Section:
+    worded = dataset.units.distance
     notes = [
         f"The shares of {len(dataset.region.images):,} images are from {dataset.source}.",
         *filter(None, [licence_note(dataset.source)]),
         *dataset.notes,
-        f"The {len(blocks.folds)} spatial folds are made of {blocks.block:g} m blocks, and places "
-        f"within {blocks.buffer:g} m of a fold are left out of its training.",
+        f"The {len(blocks.folds)} spatial folds are made of {worded(blocks.block)} blocks, and "
+        f"places within {worded(blocks.buffer)} of a fold are left out of its training.",
     ]
     return Section("What was done to the data", [coverage_table(places), Bullets(notes)])

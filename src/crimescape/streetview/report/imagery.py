@@ -33,9 +33,9 @@ def coverage_by_label(places: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def coverage_sentence(places: pl.DataFrame, radius: float) -> str:
+def coverage_sentence(places: pl.DataFrame, radius: str) -> str:
     seen = int((places["images"] > 0).sum())
-    said = f"{seen:,} of {phrases.counted(len(places), 'place')} have imagery within {radius:g} m."
+    said = f"{seen:,} of {phrases.counted(len(places), 'place')} have imagery within {radius}."
     if others := len(places) - seen:
         said += f" The other {others:,} {'is' if others == 1 else 'are'} unknown, not lower."
     return said
@@ -108,7 +108,7 @@ def imagery_result(
         "" if points is None else f" at {views['point'].n_unique():,} of {len(points):,} points"
     )
     lead = [
-        coverage_sentence(places, radius),
+        coverage_sentence(places, survey.units.distance(radius)),
         f"There are {phrases.counted(len(views), 'view')}{reached}: {len(views) - along:,} of a "
         f"side, and {along:,} along the road.",
         *skipped_sentence(skipped),

@@ -18,6 +18,7 @@ from crimescape.sources.shapes import Layer
 from crimescape.streetview import scoring
 from crimescape.streetview.auto import covers_beyond_places
 from crimescape.streetview.dataset import Dataset, choose_classes, load_dataset
+from crimescape.streetview.names import AROUND, names_of
 from crimescape.streetview.options import DEFAULT_K, ClassifyOptions
 from crimescape.streetview.regions import MOST_PLACES, Region
 from crimescape.streetview.report import classify as report
@@ -51,7 +52,10 @@ def classify_places(options: ClassifyOptions) -> Result:
     found = scoring.classify(spec, region, blocks.folds, options.split, seed)
     rows = scoring.scored_places(region, found.scores)
     rows.insert_column(rows.get_column_index("score"), _fold_column(region, found.folds))
-    cells = None if squares is None else _scored_grid(region, spec, found.scorer(), squares)
+    rows = rows.with_columns(
+        names_of(dataset, shapely.buffer(shapely.points(region.points), AROUND, 4))
+    )
+    cells = None if squares is None else _scored_grid(dataset, spec, found.scorer(), squares)
     transfers = transfer_tables(found.specs, region, found.rates, others, blocks.buffer, seed)
     means = means_by_label(region, spec.classes)
     sections = [
@@ -66,7 +70,7 @@ def classify_places(options: ClassifyOptions) -> Result:
         "Places from street imagery",
         region.name,
         f"{count_labels(rows)}, {spec.name}",
-        [coverage_sentence(rows, region.radius), *report.verdict(found)],
+        [coverage_sentence(rows, dataset.units.distance(region.radius)), *report.verdict(found)],
         sections,
         warnings=coverage_warnings(rows),
     )
@@ -111,14 +115,16 @@ def _squares(region: Region, side: float) -> np.ndarray:
     return np.asarray(shapely.box(*corners.T, *(corners + side).T))
 
 
-def _scored_grid(region: Region, spec: ModelSpec, scorer: Scorer, squares: np.ndarray) -> Layer:
+def _scored_grid(dataset: Dataset, spec: ModelSpec, scorer: Scorer, squares: np.ndarray) -> Layer:
+    region = dataset.region
     lon, lat = in_degrees(shapely.get_coordinates(shapely.centroid(squares)), region.crs).T
     grid = replace(region, places=pl.DataFrame({"lon": lon, "lat": lat}))
     if not len(grid.covered):
         raise InputError("No square of --grid has imagery near its centre. Give a smaller one.")
     (features,) = spec.features(grid, wide_counts=covers_beyond_places(region))
     columns = pl.DataFrame({"score": scorer(features), "images": grid.image_counts[grid.covered]})
-    return Layer(columns, squares[grid.covered], region.crs)
+    squares = squares[grid.covered]
+    return Layer(columns.with_columns(names_of(dataset, squares)), squares, region.crs)
 
 
 def _overlays(dataset: Dataset, scores: Floats) -> list[Section]:

@@ -71,7 +71,8 @@ def sample_streets(options: SampleOptions) -> Result:
     if bare := len(survey.places) - len(region.covered):
         lead.append(f"Places with no street that near, which will be unknown: {bare:,}.")
     figure = report.label_map(survey, survey.places, points=region.image_points)
-    subtitle = "every {spacing:g} m within {radius:g} m".format(**settings)
+    spacing, reach = (survey.units.distance(settings[name]) for name in ("spacing", "radius"))
+    subtitle = f"every {spacing} within {reach}"
     page = Page("Street-view sample", survey.name, subtitle, lead, [Section("Points", [figure])])
     return step_result("sample", page, settings, {"points": points}, mapped=("points",)).save(
         options.out

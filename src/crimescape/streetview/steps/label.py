@@ -237,7 +237,8 @@ def add_random_places(options: RandomPlaceOptions) -> Result:
     )
     found = labels.labelled(spots, LOWER, survey.crs).with_columns(away=pl.lit(float(away)))
     _keep(survey.files, RANDOM, found)
-    lead = [f"Added {len(found):,} lower places at random, {away:g} m or more from every high one."]
+    how_far = survey.units.distance(away)
+    lead = [f"Added {len(found):,} lower places at random, {how_far} or more from every high one."]
     if len(found) < count:
         lead.append(f"There was no room for {count:,}. A smaller --away gives more.")
     return labels_result(

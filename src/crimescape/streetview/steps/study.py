@@ -54,7 +54,7 @@ def study_streetview(options: StreetStudyOptions) -> Result:
         *transfer_sections(transfers.get("transfer")),
         data_section(dataset, blocks, rows),
     ]
-    lead = [coverage_sentence(rows, region.radius), *study_lead(results)]
+    lead = [coverage_sentence(rows, dataset.units.distance(region.radius)), *study_lead(results)]
     page = Page(
         "Street-view study",
         region.name,
