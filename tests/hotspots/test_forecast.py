@@ -1,3 +1,5 @@
+import re
+import shutil
 from datetime import date, datetime, timedelta
 
 import geopandas
@@ -138,8 +140,29 @@ def test_boxes_are_described_from_what_is_in_them(city):
         (robberies.dt.date() >= CITY_END - timedelta(28)).sum(),
         len(robberies),
     )
-    assert set(top["streets"].split("; ")) <= set(inside["street"])
+    streets = pl.col("address").str.replace(r"^\d+ block of | &.*", "")
+    assert set(top["streets"].split("; ")) <= set(inside.select(streets).to_series())
+    busiest = inside.filter(offence="Robbery").group_by(streets).len().sort("len")["address"][-1]
+    assert re.fullmatch(rf"[\d-]+ blocks? of {busiest}( near .*)?, {top['zone']}", top["name"])
     assert top["zone"] in inside["district"]
+
+
+def test_a_backtest_names_each_periods_boxes(city):
+    boxes = crimescape.backtest_hotspots(
+        workspace=city.workspace, category="Robbery", model="counts", periods=2
+    )["boxes"]
+    assert boxes["name"].str.contains(" blocks? of | & ").all()
+    assert boxes.select("start", "name").is_unique().all()
+    assert boxes["name"].is_duplicated().any()  # a box that stays keeps its name
+
+
+def test_reports_use_the_workspaces_units(city, tmp_path):
+    folder = shutil.copytree(city.workspace, tmp_path / "imperial")
+    crimescape.settings(workspace=folder, units="imperial")
+    assert "boxes of 500 ft" in forecast(folder, model="counts", box="500ft").page.tiles[0][1]
+    metric, imperial = (crimescape.map_density(workspace=w) for w in (city.workspace, folder))
+    square_km = metric["contours"].filter(share=0.5)["square_km"].item()
+    assert f"{square_km / 2.589988:.2f} sq mi" in imperial.page.lead[0]
 
 
 def test_expected_counts_grow_with_the_horizon(city):

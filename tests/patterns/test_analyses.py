@@ -40,6 +40,26 @@ def load(ingest, workspace):
     return load
 
 
+def test_clusters_and_new_hot_spots_are_ranked_and_named(load):
+    spots = {"Elm St": (1100, 300, 600), "Oak St": (3100, 200, 600), "Ash St": (5100, 40, 30)}
+    rows = pl.concat(
+        pl.DataFrame({"back": np.linspace(1, days, count).astype(int)}).select(
+            x=pl.lit(float(x)),
+            y=1100.0,
+            date=pl.lit(END) - pl.duration(days="back"),
+            address=pl.lit(f"742 {street}"),
+        )
+        for street, (x, count, days) in spots.items()
+    )
+    found = crimescape.find_patterns(workspace=load(rows), permutations=0)
+    assert [
+        (name.partition(",")[0], n) for name, n in found["clusters"]["name", "count"].rows()
+    ] == [(f"700 block of {street}", count) for street, (_, count, _) in spots.items()]
+    assert found["new_hot_spots"]["name"].to_list() == found["clusters"]["name"].to_list()[2:]
+    assert found["cells"]["name"].is_unique().all()
+    assert found["cells"].filter(cluster=2)["count"].sum() == 200
+
+
 TREATED = shapes(square(750, 750, 500))
 IN_TREATED = pl.all_horizontal(pl.col("x", "y").is_between(750, 1250))
 HALF = pl.int_range(pl.len()) % 2 == 0

@@ -66,6 +66,17 @@ def test_every_model_finds_the_pubs(model, towns):
     assert importance["pub"] > max(importance["bench"], importance["supermarket"])
 
 
+def test_every_offence_has_its_list_of_named_places(towns):
+    result = crimescape.score_risk(workspace=towns[0] / "north", model="tree")
+    listed = {section.title: section.blocks[-1] for section in result.page.sections}
+    for (offence,), cells in result["cells"].group_by("category"):
+        assert cells["name"].is_unique().all()
+        assert listed[f"Risk: {offence}"].rows[0][:2] == [
+            "1",
+            cells["name"][cells["score"].arg_max()],
+        ]
+
+
 def test_cells_counts_and_folds_follow_the_contract(towns, command, tmp_path):
     folder, outline, rows = towns
     assert (

@@ -68,7 +68,7 @@ def addresses_in(shapes: Any, addresses: pl.DataFrame) -> pl.DataFrame:
     """The addresses again, once for each `place` that holds them."""
     points = shapely.points(addresses["x", "y"].to_numpy())
     place, address = shapely.STRtree(points).query(shapes, "intersects")
-    return addresses[address].with_columns(place=place)
+    return addresses.select(pl.all().gather(address), place=place)
 
 
 def label_places(

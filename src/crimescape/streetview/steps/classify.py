@@ -53,7 +53,7 @@ def classify_places(options: ClassifyOptions) -> Result:
     rows = scoring.scored_places(region, found.scores)
     rows.insert_column(rows.get_column_index("score"), _fold_column(region, found.folds))
     rows = rows.with_columns(
-        names_of(dataset, shapely.buffer(shapely.points(region.points), AROUND, 4))
+        names_of(dataset, shapely.buffer(shapely.points(region.points), AROUND, quad_segs=4))
     )
     cells = None if squares is None else _scored_grid(dataset, spec, found.scorer(), squares)
     transfers = transfer_tables(found.specs, region, found.rates, others, blocks.buffer, seed)
