@@ -41,7 +41,7 @@ def load(ingest, workspace):
 
 
 def test_clusters_and_new_hot_spots_are_ranked_and_named(load):
-    spots = {"Elm St": (1100, 300, 600), "Oak St": (3100, 200, 600), "Ash St": (5100, 40, 30)}
+    spots = {"Elm St": (1100, 300, 600), "Oak St": (3100, 200, 600), "Ash St": (5100, 180, 30)}
     rows = pl.concat(
         pl.DataFrame({"back": np.linspace(1, days, count).astype(int)}).select(
             x=pl.lit(float(x)),

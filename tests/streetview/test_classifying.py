@@ -45,6 +45,24 @@ def test_the_exact_spot_and_the_mean_use_the_right_images(located):
     assert representatives.represent(region, ["road"], "mean", 1).item() == pytest.approx(0.3)
 
 
+def test_the_riskiest_places_are_listed_by_their_streets(town, workspace):
+    import geopandas
+    import shapely
+
+    town = town()
+    lon, lat = town.places["lon", "lat"].to_numpy().T
+    lines = shapely.linestrings(np.stack([lon - 2e-4, lon + 2e-4], 1), np.stack([lat, lat], 1))
+    names = [f"{number}th St" for number in range(104, 104 + len(lines))]
+    streets = geopandas.GeoDataFrame({"name": names}, geometry=lines, crs="EPSG:4326")
+    crimescape.add_streets(streets, workspace=workspace)
+    crimescape.add_places(town.places, workspace=workspace)
+    result = crimescape.classify_places(workspace=workspace, shares=town.shares, model="logistic")
+    top = result["places"].sort("score", descending=True, nulls_last=True).row(0, named=True)
+    assert result["places"]["name"].is_unique().all()
+    assert top["name"].startswith(names[np.hypot(lon - top["lon"], lat - top["lat"]).argmin()])
+    assert result.page.sections[0].blocks[-1].rows[0][:2] == ["1", top["name"]]
+
+
 @given(st.integers(0, 999))
 def test_rates_are_scikit_learn_s(seed):
     high, scores = np.arange(30) % 3 == 0, np.random.default_rng(seed).random(30).round(1)
