@@ -11,6 +11,7 @@ from .errors import (
     TooLittleDataError as TooLittleDataError,
     WorkspaceError as WorkspaceError,
 )
+from .geocoding.table import Geocoded as Geocoded, geocode as geocode
 from .hotspots.audit import audit_exposure as audit_exposure
 from .hotspots.backtest import backtest_hotspots as backtest_hotspots
 from .hotspots.density import map_density as map_density
@@ -37,7 +38,11 @@ from .importing.ingest import (
 from .importing.layers import add_boundary as add_boundary, add_zones as add_zones
 from .importing.population import add_population as add_population
 from .importing.settings import settings as settings
-from .importing.surroundings import add_pois as add_pois, add_streets as add_streets
+from .importing.surroundings import (
+    add_addresses as add_addresses,
+    add_pois as add_pois,
+    add_streets as add_streets,
+)
 from .learning.cluster import use_cluster as use_cluster
 from .patterns.effect import measure_effect as measure_effect
 from .patterns.find import find_patterns as find_patterns

@@ -11,6 +11,7 @@ import crimescape
 from crimescape.cli.building import Json, flags_of
 from crimescape.cli.printing import say
 from crimescape.errors import listing
+from crimescape.geocoding.options import GeocodeOptions
 from crimescape.importing.options import ForgetOptions, IngestOptions, SettingsOptions, SyncOptions
 from crimescape.options.common import InWorkspace
 
@@ -84,6 +85,12 @@ def group(
         crimescape.save_group(name, categories or (), **options)
     groups = crimescape.list_groups(**options)
     say("\n".join(f"{key}: {', '.join(names)}" for key, names in groups.items()) or "No groups.")
+
+
+@app.command()
+@flags_of(GeocodeOptions)
+def geocode(**options: Any) -> None:
+    say(f"{crimescape.geocode(**options)}\nWrote {options['out']}.")
 
 
 @app.command()

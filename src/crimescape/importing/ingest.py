@@ -24,8 +24,11 @@ from crimescape.sources.time_format import check_time_format
 from crimescape.sources.times import check_timezone, parse_date
 from crimescape.workspace.importing import COUNTS, Instructions, plan_import
 from crimescape.workspace.journal import Entry, settings_of, standing_imports
+from crimescape.workspace.layers import layer_names
 from crimescape.workspace.migration import is_outdated
+from crimescape.workspace.placing import place_stored
 from crimescape.workspace.store import Store
+from crimescape.workspace.surroundings import ADDRESSES, STREETS
 from crimescape.workspace.undo import undo_last
 from crimescape.workspace.upkeep import changing
 
@@ -45,6 +48,7 @@ class Imported:
     rows_rejected: int
     rows_removed: int
     rows_unlocated: int
+    rows_placed: int  # from their addresses
     first: datetime | None
     last: datetime | None
     incidents: int
@@ -100,10 +104,12 @@ def describe_counts(counts: Mapping[str, Any]) -> str:
         if counts["rows_unlocated"]
         else ""
     )
+    placed = counts.get("rows_placed")
+    by_address = f" Placed from their addresses: {placed:,}." if placed else ""
     removed = f" Stored rows removed: {counts['rows_removed']:,}." if counts["rows_removed"] else ""
     return (
         f"Read {counts['rows_read']:,} rows: "
-        f"{', '.join(parts) or 'nothing is new'}.{unlocated}{removed}"
+        f"{', '.join(parts) or 'nothing is new'}.{by_address}{unlocated}{removed}"
     )
 
 
@@ -214,7 +220,7 @@ def _store(
             [batch.rejected for batch in batches]
             or [pl.DataFrame(schema=["file", "row", "reason"])]
         ),
-        notes=[*plan.entry.notes, *notes_on_missing(batches)],
+        notes=[*plan.entry.notes, *notes_on_missing(batches, plan.entry.counts["rows_unlocated"])],
         whereabouts=where_points_fall(batches),
         dry_run=dry_run,
     )
@@ -243,7 +249,10 @@ def list_imports(options: InWorkspace) -> pl.DataFrame:
 def undo_import(options: InWorkspace) -> dict[str, Any]:
     """Take back the last import, with the settings that it taught. Returns its row of the list."""
     with changing(store := Store.existing(options.workspace)):
-        return _row(undo_last(store))
+        entry = undo_last(store)
+        if {ADDRESSES, STREETS} & {*layer_names(store, "")}:
+            place_stored(store)  # the rows that came back may be older than those layers
+    return _row(entry)
 
 
 def _row(entry: Entry) -> dict[str, Any]:

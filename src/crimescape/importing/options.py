@@ -14,7 +14,7 @@ _X, _Y = (
     column("Longitude or easting.", "--x-column"),
     column("Latitude or northing.", "--y-column"),
 )
-_BESIDE_ADDRESS = {
+BESIDE_ADDRESS = {
     "cross_street": column("The other street of a junction.", "--cross-street-column"),
     "town": column("The town, which tells streets of one name apart.", "--town-column"),
 }
@@ -34,7 +34,7 @@ INCIDENT_COLUMNS = {
     "location_type": column("The kind of place.", "--location-type-column"),
     "text": column("Free text that gives the offence; it is not stored.", "--text-column"),
     "street": column("The address: one column, or several as NUMBER+NAME+TYPE.", "--street-column"),
-    **_BESIDE_ADDRESS,
+    **BESIDE_ADDRESS,
 }
 
 
@@ -53,6 +53,7 @@ def _files(text: str) -> Option:
 Sheet = Annotated[
     str | None, Option("The sheet or layer to read.", ("--sheet", "--layer"), group=READING)
 ]
+Encoding = Annotated[str | None, _reading("For text that is not UTF-8, UTF-16 or Western.")]
 Words = Annotated[Data | None, _reading("Your edit of `crimescape words`.", "FILE")]
 
 
@@ -96,9 +97,7 @@ class ReadingOptions(Options):
         _reading("The kind of portal, for an address that does not show it."),
     ] = None
     sheet: Sheet = None
-    encoding: Annotated[str | None, _reading("For text that is not UTF-8, UTF-16 or Western.")] = (
-        None
-    )
+    encoding: Encoding = None
     dry_run: Annotated[bool, Option("Show how the files would be read, and store nothing.")] = False
 
 
@@ -177,8 +176,26 @@ class PopulationOptions(BoundaryOptions):
     ] = ()
 
 
+class AddressesOptions(LayerOptions):
+    """Add address points or named junctions, to place addresses with."""
+
+    sources: Annotated[Files, _files("Tables, GIS or OpenStreetMap files.")] = field(kw_only=False)
+    replace: Annotated[bool, Option("Drop those stored.")] = False
+    columns: Annotated[
+        Mapping[str, str] | None,
+        _columns(
+            {
+                "address": column("One column, or NUMBER+NAME+TYPE.", "--address-column"),
+                **BESIDE_ADDRESS,
+                "x": _X,
+                "y": _Y,
+            }
+        ),
+    ] = None
+
+
 class StreetsOptions(LayerOptions):
-    """Add street lines, which maps then draw and boxes are named after."""
+    """Add street lines, to draw, to name places after and to place addresses with."""
 
     sources: Annotated[Files, _files("Files, folders or zips.")] = field(default=(), kw_only=False)
     overpass: Annotated[bool, Option("Download the study area from OpenStreetMap.")] = False

@@ -16,6 +16,8 @@ from crimescape.sources.shapes import Layer
 
 MOST_EXCEL_ROWS = 1_048_575
 _CSV_ROWS = 200_000
+# A plain negative number, such as a longitude that was read as text, is none.
+_LIKE_A_FORMULA = r"^(\s*[=+@]|\s*-[0-9.,]*[^0-9.,]|\s*-$|[\t\r])"
 GIS_DRIVERS = {".geojson": "GeoJSON", ".gpkg": "GPKG"}
 TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet")
 
@@ -54,7 +56,7 @@ def csv_chunks(table: pl.DataFrame) -> Iterator[bytes]:
     text = pl.col(pl.String, pl.Categorical).cast(pl.String)
     for start in range(0, max(len(table), 1), _CSV_ROWS):
         guarded = table.slice(start, _CSV_ROWS).with_columns(
-            text.str.replace(r"^(\s*[=+\-@]|[\t\r])", "'${1}")
+            text.str.replace(_LIKE_A_FORMULA, "'$0")
         )
         yield guarded.write_csv(
             include_header=not start, datetime_format="%Y-%m-%dT%H:%M:%S"

@@ -8,7 +8,10 @@ from crimescape.options import Data, Day, Frame, Option, Options, PathLike, Shap
 from crimescape.options.common import InWorkspace
 
 WHICH = "Which incidents"
-PLACE = "A zone, LAYER=ZONE, a file of polygons, or LON,LAT,METRES."
+PLACE = (
+    "A zone, LAYER=ZONE, a file of polygons, LON,LAT,RADIUS, or an address or junction with a "
+    "radius, as in 'Main St & 1st Ave, 500ft'."
+)
 Places = Data | Shape | Sequence[Data | Shape]
 Files = Data | Sequence[Data]
 

@@ -1,4 +1,4 @@
-"""Places as users name them: a zone, a file of polygons, or a circle."""
+"""Places as users name them: a zone, a file of polygons, a circle or an address."""
 
 import os
 import re
@@ -14,15 +14,18 @@ from crimescape.errors import InputError, listing
 from crimescape.geo.area import polygon_of
 from crimescape.geo.projection import LON_LAT, distance_between, project_shapes
 from crimescape.options import as_list
+from crimescape.options.distances import HOW_TO_WRITE, metres_in
 from crimescape.sources.where import keys_of
 from crimescape.workspace.importing import ANOTHER_PLACE
 from crimescape.workspace.layers import layer_names
 from crimescape.workspace.summaries import stored_labels
+from crimescape.workspace.surroundings import has_addresses
 from crimescape.workspace.view import View
 from crimescape.workspace.zones import PREFIX, Zones, read_zones, zone_of
 
 _NUMBER = r"\s*(-?\d+(?:\.\d+)?)\s*"
-_CIRCLE = re.compile(f"{_NUMBER},{_NUMBER},{_NUMBER}m?")
+_CIRCLE = re.compile(f"{_NUMBER},{_NUMBER},([^,]+)")
+RADIUS = 200.0  # metres around an address that is given without one
 
 
 @dataclass(frozen=True)
@@ -47,13 +50,9 @@ def find_places(view: View, given: Any, option: str) -> list[Place]:
 
 def _place(view: View, given: Any, option: str) -> Place:
     if isinstance(given, str) and (circle := _CIRCLE.fullmatch(given)):
-        lon, lat, metres = map(float, circle.groups())
-        if not 1 <= metres <= 100_000:
-            raise InputError(f"{option}: the radius {metres:g} must be from 1 to 100,000 metres.")
+        lon, lat, metres = float(circle[1]), float(circle[2]), _radius(circle[3], option)
         (centre,) = _in_metres(view, np.array([shapely.Point(lon, lat)]), given)
-        return Place(
-            f"the {metres:g} m around {lon:g}, {lat:g}", np.array([centre.buffer(metres, 32)])
-        )
+        return _circle(view, centre, metres, f"{lon:g}, {lat:g}")
     # `os.path`, since a zone's name need not be a legal path.
     if isinstance(given, str | int) and not (Path(str(given)).suffix and os.path.exists(given)):  # noqa: PTH110
         return _zone(view, str(given), option)
@@ -63,6 +62,49 @@ def _place(view: View, given: Any, option: str) -> Place:
     return Place(
         name if isinstance(given, str | Path) else "the given area",
         _in_metres(view, layer.shapes, name),
+    )
+
+
+def _radius(text: str, option: str) -> float:
+    if (metres := metres_in(text)) is None:
+        raise InputError(f"{option}: give the radius as {HOW_TO_WRITE}, not {text.strip()!r}.")
+    if not 1 <= metres <= 100_000:
+        raise InputError(f"{option}: the radius {metres:g} must be from 1 to 100,000 metres.")
+    return metres
+
+
+def _circle(view: View, centre: shapely.Point, metres: float, name: str) -> Place:
+    around = f"the {view.preferences.distance(metres)} around {name}"
+    return Place(around, np.array([centre.buffer(metres, 32)]))
+
+
+def _around_address(view: View, text: str, option: str) -> Place | None:
+    """None if the text does not read as an address."""
+    from crimescape.places.addresses import parse_addresses
+    from crimescape.places.geocoding.geocoder import UNKNOWN_STREET
+    from crimescape.workspace.geocoding import geocoder_of
+
+    address, comma, radius = text.rpartition(",")
+    # In `Via Roma, 10`, the number is the house's.
+    is_number_last = radius.strip().isdecimal() and not re.search(
+        r"[\d/&@]| (and|at) ", address.lower()
+    )
+    has_radius = bool(comma) and metres_in(radius) is not None and not is_number_last
+    address = (address if has_radius else text).strip()
+    parts = parse_addresses(pl.Series([address]))
+    if not parts["street"].count() or not has_addresses(view.store):
+        return None
+    asked = parts.with_columns(area=pl.lit(None, pl.String), is_blurred=False)
+    x, y, _, reason = geocoder_of(view.store, view.crs).locate(asked).row(0)
+    if reason is None:
+        metres = _radius(radius, option) if has_radius else RADIUS
+        return _circle(view, shapely.Point(x, y), metres, address)
+    is_address = has_radius or parts["block"].count() or parts["cross_street"].count()
+    if reason == UNKNOWN_STREET and not is_address:
+        return None
+    raise InputError(
+        f"{option} {address!r} is not a zone, and cannot be placed as an address: {reason}. Give a "
+        "number and street or a junction, with any direction and town, or else LON,LAT,RADIUS."
     )
 
 
@@ -94,8 +136,10 @@ def _zone(view: View, text: str, option: str) -> Place:
     areas = [] if is_named else stored_labels(view.store, "area")
     if recorded := dict(zip(keys_of(areas), areas, strict=True)).get(key):
         return Place(f"area {recorded}" if recorded.isdecimal() else recorded, label=recorded)
+    if not is_named and (circle := _around_address(view, text, option)):
+        return circle
     known = dict.fromkeys([*areas, *(label for zones in layers for label in zones.labels)])
     raise InputError(
-        f"{option} {text!r} is not a file, a circle (LON,LAT,METRES) or a zone. The zones are "
-        f"{listing(known)}."
+        f"{option} {text!r} is not a file, a circle (LON,LAT,METRES), a known address or a zone. "
+        f"The zones are {listing(known)}."
     )

@@ -26,14 +26,24 @@ def where_points_fall(batches: Sequence[Batch]) -> str | None:
     return whereabouts(*middle_of(rows["lon"].to_numpy(), rows["lat"].to_numpy()))
 
 
-def notes_on_missing(batches: Sequence[Batch]) -> list[str]:
+def notes_on_missing(batches: Sequence[Batch], unplaced: int) -> list[str]:
     """One sentence for each of the offence, the hour and the position that some files lack."""
     notes = []
     for role, (what, fix) in _ADVICE.items():
         files = [batch.name for batch in batches if batch.roles and _lacks(batch, role)]
         if files:
             notes.append(f"No {what} was found in {listing(files, 2)}. If there is one, {fix}.")
+    if unplaced and any(_has_only_addresses(batch) for batch in batches):
+        notes.append(
+            "To place more addresses, add street lines with `crimescape add streets`, address "
+            "points with `crimescape add addresses`, or incidents that have both an address and a "
+            "position. If the files have coordinates, name them with --x-column and --y-column."
+        )
     return notes
+
+
+def _has_only_addresses(batch: Batch) -> bool:
+    return _has(batch.rows, "street") and not _has(batch.rows, "lon")
 
 
 def _has(rows: pl.DataFrame, column: str) -> bool:
@@ -42,6 +52,8 @@ def _has(rows: pl.DataFrame, column: str) -> bool:
 
 def _lacks(batch: Batch, role: str) -> bool:
     if batch.rows.is_empty() or batch.used.columns.get(role, "").lower() == NO_COLUMN:
+        return False
+    if role == "x" and _has_only_addresses(batch):
         return False
     if role == "clock":
         return not (batch.rows["precision"] == "time").any()

@@ -14,6 +14,7 @@ import shapely
 from crimescape.errors import InputError, listing
 from crimescape.geo.projection import LON_LAT
 from crimescape.sources import files, osm_classes as osm, vocabulary as v
+from crimescape.sources.address_columns import named_parts
 from crimescape.sources.columns import position_columns
 from crimescape.sources.files import File
 from crimescape.sources.gdal import is_for_gdal
@@ -25,6 +26,7 @@ from crimescape.sources.shapes import (
     layer_names,
     read_layer,
 )
+from crimescape.sources.street_addresses import point_addresses, street_facts
 from crimescape.sources.tables import (
     Table,
     as_text,
@@ -46,6 +48,10 @@ _STREET_NAME = (
     r"^(street|st|road|full|str) ?(name|nam|nm)$|^street$",
     r"name|\bnom|naam",
 )
+
+
+class NoShapesError(InputError):
+    """The sources hold none of the kind of shape that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +105,8 @@ def _layers(
             if not is_other_geofabrik_layer(name or ""):
                 yield in_degrees(source.path.name, read_layer(source, name))
     elif streets:
-        yield in_degrees(source.path.name, read_shapes(source, scratch, options.layer))
+        layer = read_shapes(source, scratch, options.layer)
+        yield from [] if layer.shapes is None else [in_degrees(source.path.name, layer)]
     else:
         yield source.path.name, _located(open_table(source, scratch, sheet=options.layer), options)
 
@@ -216,8 +223,48 @@ def read_pois(source: Any, scratch: Path, options: FeatureOptions) -> Iterator[F
         yield Features(name, points, int(placed["broken"].sum()), len(rows) - len(placed))
 
 
+def _street_facts(name: str, layer: Layer, named: str | None) -> pl.DataFrame:
+    if layer.columns.is_empty():
+        return pl.DataFrame({"name": _text(layer, None)})
+    table = Table(name, layer.columns.lazy(), str)
+    if named:
+        return street_facts(table, layer.columns, named_parts(table, named, "--name-column"))
+    label = _column(name, layer, None, "--name-column", _STREET_NAME)
+    return street_facts(table, layer.columns, [label] if label else [])
+
+
+def read_address_points(source: Any, scratch: Path, options: FeatureOptions) -> Iterator[Features]:
+    """Points with the parts of their addresses. A building counts at a point inside it."""
+    is_osm = isinstance(source, File) and source.suffix in files.OSM
+    layers = (
+        [(source.name, _addresses_from_osm(source))]
+        if is_osm
+        else _layers(source, scratch, options, streets=False)
+    )
+    for name, layer in layers:
+        if layer.columns.is_empty():
+            continue
+        x, y = layer.points()
+        rows = point_addresses(
+            Table(name, layer.columns.lazy(), str), layer.columns, options.columns
+        )
+        rows = rows.with_columns(pl.lit(None, pl.String).alias("class"), osm_id=_osm_ids(layer))
+        is_named = rows["street"].is_not_null().to_numpy()
+        kept = is_named & np.isfinite(x)
+        points = Layer(rows.filter(kept), shapely.points(x[kept], y[kept]), LON_LAT)
+        yield Features(name, points, 0, int((is_named & ~kept).sum()))
+
+
+def _addresses_from_osm(file: File) -> Layer:
+    from crimescape.sources.osm_files import read_osm
+
+    tags = {"addr:housenumber": "house number", "addr:street": "street", "addr:city": "city"}
+    found = read_osm(file, ["addr:housenumber"], tags, lambda has: "addr:street" in has, areas=True)
+    return Layer(found.columns.rename(tags), found.shapes, LON_LAT)
+
+
 def read_streets(source: Any, scratch: Path, options: FeatureOptions) -> Iterator[Features]:
-    """Single lines with `name`, `class` and `osm_id`."""
+    """Single lines with `name`, `class` and `osm_id`, and any address ranges."""
     for name, layer in _layers(source, scratch, options, streets=True):
         kind = _column(
             name,
@@ -226,10 +273,8 @@ def read_streets(source: Any, scratch: Path, options: FeatureOptions) -> Iterato
             "--category-column",
             ("^(highway|fclass)$",),
         )
-        label = _column(name, layer, options.columns.get("name"), "--name-column", _STREET_NAME)
-        facts = pl.DataFrame(
-            {"name": _text(layer, label), "class": _text(layer, kind), "osm_id": _osm_ids(layer)}
-        )
+        facts = pl.DataFrame({"class": _text(layer, kind), "osm_id": _osm_ids(layer)})
+        facts = _street_facts(name, layer, options.columns.get("name")).hstack(facts)
         # Where there is a highway tag, lines without one are rivers, fences and the like.
         is_street = ~facts["class"].is_in(osm.NOT_STREETS).fill_null(kind == "highway").to_numpy()
         lines, row = shapely.get_parts(layer.shapes[is_street], return_index=True)

@@ -122,6 +122,10 @@ def _coordinates(rows: pl.DataFrame, columns: PositionColumns) -> tuple[Floats, 
     return x, y
 
 
+def has_position(rows: pl.DataFrame, columns: PositionColumns) -> Bools:
+    return np.isfinite(_coordinates(rows, columns)[0])
+
+
 def _is_placeholder(x: Floats, y: Floats) -> Bools:
     """One whole number written twice, as (0, 0), (1, 1), (-1, -1) and (99999, 99999) are."""
     twice: Bools = np.abs(x) == np.abs(y)

@@ -50,15 +50,26 @@ def unpacked(sources: Any) -> Iterator[tuple[list[Any], Path]]:
         yield found, Path(scratch)
 
 
-def read_table(source: Any) -> Table:
-    """One small file or data frame, read whole."""
+def read_table(
+    source: Any, *, sheet: str | None = None, encoding: str | None = None, lined_up: bool = False
+) -> Table:
+    """One file or data frame, read whole.
+
+    With `lined_up`, the empty rows of a frame or a single column stay, as rows with no value.
+    """
     with unpacked(source) as ((found, *others), scratch):
         if others:
             raise InputError(
                 f"{len(others) + 1} tables were given where one is read. Join them first."
             )
-        table = open_table(found, scratch) if isinstance(found, File) else table_from_frame(found)
-        rows = table.collect(lambda frame: frame.filter(~table.is_empty()))
+        is_file = isinstance(found, File)
+        table = (
+            open_table(found, scratch, sheet=sheet, encoding=encoding)
+            if is_file
+            else table_from_frame(found)
+        )
+        keeps_all = lined_up and (not is_file or len(table.columns) == 1)
+        rows = table.collect(lambda frame: frame if keeps_all else frame.filter(~table.is_empty()))
     return Table(table.name, rows.lazy(), str, table.crs, table.has_header)
 
 

@@ -2,15 +2,19 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from operator import methodcaller
 from pathlib import Path
 
 import polars as pl
 
+from crimescape.places.geocoding.candidates import RESPELT
+from crimescape.places.street_names import parts_of
 from crimescape.workspace.disk import delete, encoded, write_atomically
 from crimescape.workspace.forgotten import Forgotten, Period, during
+from crimescape.workspace.placing import IS_FROM_INCIDENTS, place_stored, without_positions
 from crimescape.workspace.store import SERIAL, Store
 from crimescape.workspace.undo import undo_folder
 from crimescape.workspace.upkeep import unneeded_files
@@ -68,11 +72,37 @@ class Erasure:
         """Call it while `changing`. If it is stopped, the same erasure finishes the job."""
         Forgotten.read(store).adding(self.ids, self.periods).write(store)
         _erase_file_names(store, self.ids)
+        if (learnt := _placed_from(store, self.named | self.linked)) is not None:
+            _rewrite(store, learnt, lambda rows: without_positions(rows, learnt))
         # The named rows go last, since they are how a second attempt finds the others.
         for test in (self.linked, self.named):
-            _remove(store, test)
+            _rewrite(store, test, methodcaller("filter", ~test))
         for download in store.folder.glob("cache/feed-*"):
             shutil.rmtree(download)
+        if learnt is not None:
+            place_stored(store)
+
+
+def _placed_from(store: Store, erased: pl.Expr) -> pl.Expr | None:
+    """The geocoded rows that may have had their position from an erased row, if there are any."""
+    every = store.scan_paths(kept_files(store))
+    if not _count(every, IS_FROM_INCIDENTS):
+        return None
+    both = ("street", "cross_street")
+
+    def names(rows: pl.LazyFrame) -> list[str]:
+        columns = rows.select(both).unique().collect()
+        return [*pl.concat(columns.get_columns()).drop_nulls().unique()]
+
+    taught = every.filter(erased, pl.col("lon").is_not_null(), pl.col("match").is_null())
+    # By the core of the name, since an address may leave out its direction or type.
+    cores = {parts.core for name in names(taught) if (parts := parts_of(name))}
+    if not cores:
+        return None
+    placed = names(every.filter(IS_FROM_INCIDENTS))
+    near = [name for name in placed if (parts := parts_of(name)) and parts.core in cores]
+    is_near = pl.any_horizontal(pl.col(both).is_in(near), pl.col("match").str.contains(RESPELT))
+    return IS_FROM_INCIDENTS & is_near.fill_null(False)
 
 
 def _other_ids(store: Store, rows: pl.LazyFrame, erased: pl.Expr) -> list[str]:
@@ -89,17 +119,17 @@ def _count(rows: pl.LazyFrame, test: pl.Expr) -> int:
     return int(rows.select(test.sum()).collect().item())
 
 
-def _remove(store: Store, test: pl.Expr) -> None:
-    """One file at a time, so that memory does not grow with the workspace."""
+def _rewrite(store: Store, test: pl.Expr, change: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+    """Change the files with such rows, one at a time, so that memory stays small."""
     for name in store.files():
         if count := _count(store.scan([name]), test):
-            store.commit(store.scan([name]).filter(~test).collect(), [name], {"forget": count})
+            store.commit(change(store.scan([name]).collect()), [name], {"forget": count})
     for path in unneeded_files(store):
         delete(path)
     # What is left is kept for `undo` or is still being read, so it is rewritten in place.
     for path in [*undo_folder(store).glob("*.parquet"), *store.log.folder.glob("*.parquet")]:
         if path.name not in store.files() and _count(store.scan_paths([path]), test):
-            write_atomically(path, encoded(store.scan_paths([path]).filter(~test).collect().lazy()))
+            write_atomically(path, encoded(change(store.scan_paths([path]).collect()).lazy()))
 
 
 def _erase_file_names(store: Store, ids: Sequence[str]) -> None:

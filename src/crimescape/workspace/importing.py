@@ -10,21 +10,34 @@ import polars as pl
 
 from crimescape.errors import InputError
 from crimescape.geo.area import core_bounds
-from crimescape.geo.projection import distance_between, utm_zone
+from crimescape.geo.projection import distance_between
 from crimescape.sources.incidents import Batch, Reading
 from crimescape.sources.positions import SWAP_HINT, middle_of
 from crimescape.workspace.forgotten import Forgotten
-from crimescape.workspace.journal import Entry, Settings, next_serial, settings_of, standing_imports
+from crimescape.workspace.import_placing import Outcome, unplaced, with_addresses_placed
+from crimescape.workspace.journal import (
+    Entry,
+    Settings,
+    centred_on,
+    next_serial,
+    settings_of,
+    standing_imports,
+)
 from crimescape.workspace.layers import read_boundary
 from crimescape.workspace.merge import Merge
+from crimescape.workspace.placing import count_placed_before
 from crimescape.workspace.provenance import Provenance, source_of
 from crimescape.workspace.reconcile.circumstances import Circumstances, Earlier, TreatAs
-from crimescape.workspace.store import Store
+from crimescape.workspace.store import SERIAL, Store
 from crimescape.workspace.summaries import summary_of
+from crimescape.workspace.surroundings import middle_of_streets
 from crimescape.workspace.undo import write_undo_file
 
 ANOTHER_PLACE = 500_000.0  # metres between a file's middle and the workspace's
-COUNTS = ("read", "added", "updated", "known", "filtered", "rejected", "removed", "unlocated")
+COUNTS = (
+    *("read", "added", "updated", "known", "filtered", "rejected", "removed", "unlocated"),
+    "placed",
+)
 
 
 @dataclass(frozen=True)
@@ -68,25 +81,44 @@ def plan_import(store: Store, batches: Sequence[Batch], told: Instructions) -> P
     # To replace a period, every file must vouch for its rows again.
     replacing = None if all(map(provenance.has, sources)) else told.replace_period
     changes, taken = [(0, 0)] * len(batches), []
+    placed_before, positions_reread = 0, False
     for number, (batch, source) in enumerate(zip(batches, sources, strict=True)):
         if replacing or not provenance.has(source):
             first, earlier = merge.next_serial, provenance.earlier(source, batch)
             changes[number] = merge.take(batch, _circumstances(batch, settings, told, earlier))
+            positions_reread |= earlier is not None and "lon" in earlier.read_otherwise
             if batch.digest:
                 taken.append(replace(source, serials=(first, merge.next_serial)))
                 provenance.add(taken[-1])
+        else:
+            placed_before += count_placed_before(store, batch.rows)
     if replacing:
         merge.drop_others_in(*replacing)
-    rows, replaced, superseded = merge.result()
+    merged = Outcome(*merge.result())
+    if any("street" in batch.rows.columns for batch in batches):
+        own = pl.col(SERIAL).is_in(merge.vouched_without_a_position().implode())
+        outcome = with_addresses_placed(
+            store,
+            merged,
+            settings.crs,
+            entries,
+            taken,
+            own=own,
+            positions_reread=positions_reread,
+        )
+    else:
+        outcome = unplaced(merged)
+    rows, replaced = outcome.rows, outcome.replaced
     untouched = (summary_of(store, name) for name in store.files() if name not in replaced)
     entry = Entry(
         number=len(entries) + 1,
         imported_at=merge.now.isoformat(timespec="seconds"),
         files=[batch.name for batch in batches],
-        counts=_tally(batches, merge.counts),
+        counts=_tally(batches, merge.counts, outcome.placed + placed_before),
         notes=[
             *(note for batch in batches for note in batch.notes),
             *merge.notes,
+            *outcome.notes,
             *_stray_notes(rows),
         ],
         settings=settings,
@@ -101,7 +133,7 @@ def plan_import(store: Store, batches: Sequence[Batch], told: Instructions) -> P
             f"{batches[0].roles.get('count')!r}, or give --count-column none if each row is one."
         )
     is_idle = not (taken or len(rows) or replaced) and (settings == before or not told.feeds)
-    return Plan(entry, rows, replaced, superseded, incidents, changes, is_idle)
+    return Plan(entry, rows, replaced, outcome.earlier, incidents, changes, is_idle)
 
 
 def _circumstances(
@@ -119,7 +151,7 @@ def _circumstances(
     )
 
 
-def _tally(batches: Sequence[Batch], merged: Mapping[str, int]) -> dict[str, int]:
+def _tally(batches: Sequence[Batch], merged: Mapping[str, int], placed: int) -> dict[str, int]:
     counts = Counter({f"rows_{name}": 0 for name in COUNTS})
     counts.update(merged)
     for batch in batches:
@@ -132,6 +164,8 @@ def _tally(batches: Sequence[Batch], merged: Mapping[str, int]) -> dict[str, int
             rows_unlocated=len(batch.rows) - located,
         )
     counts["rows_known"] -= counts["rows_added"] + counts["rows_updated"]
+    counts["rows_placed"] = min(placed, counts["rows_unlocated"])
+    counts["rows_unlocated"] -= counts["rows_placed"]
     return dict(counts)
 
 
@@ -163,11 +197,10 @@ def _learn(settings: Settings, batches: Sequence[Batch], store: Store) -> Settin
         if settings.centre is None:
             boundary = read_boundary(store)
             centre = middle if boundary is None else boundary.centroid.coords[0]
-            # Rounded, since the middle of a small file is one incident's position.
-            settings = replace(
-                settings, centre=(round(centre[0], 1), round(centre[1], 1)), crs=utm_zone(*centre)
-            )
+            settings = replace(settings, **centred_on(centre))
         _check_same_place(batch.name, middle, settings)
+    if settings.centre is None and (streets := middle_of_streets(store)):
+        settings = replace(settings, **centred_on(streets))
     return settings
 
 

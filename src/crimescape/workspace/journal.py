@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from crimescape.geo.projection import utm_zone
 from crimescape.sources.incidents import Reading
 from crimescape.workspace.delta_log import Note
 from crimescape.workspace.store import Store
@@ -72,6 +73,12 @@ def standing_imports(store: Store) -> list[Entry]:
             entries.append(note["entry"])
         elif "undo" in note:
             entries.pop()
+        elif note.get("place"):  # street lines gave a place to a workspace that had none
+            crs, centre = note["place"]["crs"], tuple(note["place"]["centre"])
+            entries = [
+                replace(each, settings=replace(each.settings, crs=crs, centre=centre))
+                for each in entries
+            ]
         elif "migrate" in note:
             entries = [
                 replace(entry, **added)
@@ -82,6 +89,11 @@ def standing_imports(store: Store) -> list[Entry]:
 
 def settings_of(entries: list[Entry]) -> Settings:
     return entries[-1].settings if entries else Settings()
+
+
+def centred_on(point: tuple[float, float]) -> dict[str, Any]:
+    """The `crs` and `centre`. Rounded, since a small file's middle is one incident's position."""
+    return {"crs": utm_zone(*point), "centre": (round(point[0], 1), round(point[1], 1))}
 
 
 def next_serial(entries: list[Entry]) -> int:

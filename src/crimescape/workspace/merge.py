@@ -14,6 +14,7 @@ from crimescape.sources.incidents import Batch
 from crimescape.sources.tables import per_value
 from crimescape.sources.times import PRECISION
 from crimescape.sources.where import keys_of
+from crimescape.workspace.placing import SetAside
 from crimescape.workspace.reconcile.changes import reconcile
 from crimescape.workspace.reconcile.circumstances import Circumstances
 from crimescape.workspace.reconcile.keys import FILE, GIVEN, VOUCHED
@@ -59,6 +60,7 @@ class Merge:
         self.unloaded = store.files()
         self.spellings: dict[str, dict[str, str]] = {}
         self.streets = StreetSpellings(store)
+        self.geocoded = SetAside()
         self.tidied: set[str] = set()  # files whose streets were in an earlier release's form
 
     def _conform(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -83,7 +85,7 @@ class Merge:
                 if (tidy := with_tidy_streets(rows)) is not None:
                     self.tidied.add(name)
                     rows = self.streets.respelt(tidy)
-                self.rows = self.rows.vstack(rows)
+                self.rows = self.rows.vstack(self.geocoded.take_from(rows))
 
     def _concerned(self, incoming: pl.DataFrame, file: Circumstances) -> pl.Series:
         """Load the stored rows that a file could touch: those near its dates, or with its ids."""
@@ -181,4 +183,12 @@ class Merge:
         replaced = sorted({*earlier[FILE].unique(), *self.tidied})
         write = pl.col(FILE).is_null() | pl.col(FILE).is_in(replaced)
         rows = self.rows.filter(write) if self.rows[FILE].count() else self.rows
-        return rows.drop(FILE, VOUCHED, *GIVEN), replaced, earlier.drop(FILE, VOUCHED, *GIVEN)
+        rows, earlier = (
+            self.geocoded.put_back(each.drop(FILE, VOUCHED)) for each in (rows, earlier)
+        )
+        return rows, replaced, earlier
+
+    def vouched_without_a_position(self) -> pl.Series:
+        """The serials of the rows that the files hold, and give no position to."""
+        unlocated = self.rows.lazy().filter(VOUCHED, pl.col("lon").is_null())
+        return unlocated.select(SERIAL).collect().to_series()

@@ -9,11 +9,12 @@ import shapely
 from crimescape.geo.projection import LON_LAT, project, project_shapes
 from crimescape.places.streets import Streets
 from crimescape.sources.map_features import Features
+from crimescape.sources.positions import middle_of
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.layers import stored_layer, write_layer
 from crimescape.workspace.store import Store
 
-POIS, STREETS = "pois", "streets"
+POIS, STREETS, ADDRESSES = "pois", "streets", "addresses"
 
 
 def merge_features(store: Store, name: str, added: Sequence[Features], *, replace: bool) -> int:
@@ -31,7 +32,7 @@ def merge_features(store: Store, name: str, added: Sequence[Features], *, replac
             [old.columns.filter(kept), *columns],
             [old.shapes[kept.to_numpy()], *shapes],
         )
-    rows, every = pl.concat(columns), np.concatenate(shapes)
+    rows, every = pl.concat(columns, how="diagonal"), np.concatenate(shapes)
     shape = pl.Series(shapely.to_wkb(every).tolist(), dtype=pl.Binary).hash()
     is_latest = pl.col("source") == pl.col("source").last()
     by_id = pl.col("osm_id").is_null() | is_latest.over("class", "osm_id")
@@ -40,6 +41,21 @@ def merge_features(store: Store, name: str, added: Sequence[Features], *, replac
     )
     write_layer(store, name, Layer(rows.filter(unique), every[unique.to_numpy()], LON_LAT))
     return int(unique.sum())
+
+
+def middle_of_streets(store: Store) -> tuple[float, float] | None:
+    """In degrees. It places a workspace whose incidents have only addresses."""
+    for name in (STREETS, ADDRESSES):
+        if (layer := stored_layer(store, name)) is not None:
+            return middle_of(*shapely.get_coordinates(layer.shapes).T)
+    return None
+
+
+def has_addresses(store: Store) -> bool:
+    """Whether there is anything to find an address with."""
+    if any(store.names(f"layers/{name}.parquet") for name in (STREETS, ADDRESSES)):
+        return True
+    return not store.scan().select("street", "x").drop_nulls().head(1).collect().is_empty()
 
 
 def in_metres(pois: Layer, crs: str) -> pl.DataFrame:

@@ -28,7 +28,7 @@ from crimescape.workspace.layers import layer_names, read_boundary, stored_layer
 from crimescape.workspace.preferences import Preferences
 from crimescape.workspace.store import Store
 from crimescape.workspace.summaries import stored_labels
-from crimescape.workspace.surroundings import POIS, stored_streets
+from crimescape.workspace.surroundings import POIS, middle_of_streets, stored_streets
 from crimescape.workspace.zones import PREFIX, Zones, counting_zones
 
 ALL = "all"
@@ -53,10 +53,13 @@ class View:
             return utm_zone(*boundary.centroid.coords[0])
         if (pois := stored_layer(self.store, POIS)) is not None:
             return utm_zone(*middle_of(shapely.get_x(pois.shapes), shapely.get_y(pois.shapes)))
+        if middle := middle_of_streets(self.store):
+            return utm_zone(*middle)
         self.require_incidents()
         raise TooLittleDataError(
             "No incident in the workspace has a position, so nothing can be mapped. If the file "
-            "has coordinates, name them with --x-column and --y-column."
+            "has coordinates, name them with --x-column and --y-column. If it has addresses, add "
+            "street lines with `crimescape add streets FILE`."
         )
 
     @cached_property

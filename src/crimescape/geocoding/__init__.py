@@ -1,0 +1,1 @@
+"""The `geocode` command: positions for the addresses in any table."""

@@ -1,0 +1,1 @@
+"""Place addresses without a network, from street lines, address points and located incidents."""
