@@ -327,8 +327,7 @@ def _address(raw: pl.DataFrame, columns: Columns, *, house_numbers: bool) -> lis
     stored = [*parts.select("street", "block", "cross_street")]
     if house_numbers:
         stored.append(parts["number"].alias("house_number"))
-    # Beside a publisher's own positions, which may be blurred, no row is placed at its door.
-    given = {GIVEN_TOWN: "town"} | ({} if columns.position else {GIVEN_NUMBER: "number"})
+    given = {GIVEN_TOWN: "town", GIVEN_NUMBER: "number"}
     return stored + [parts[part].alias(name) for name, part in given.items() if parts[part].count()]
 
 
