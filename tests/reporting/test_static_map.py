@@ -61,7 +61,7 @@ def test_no_label_overprints_another_or_leaves_the_map(town, reach):
     rings = rings_in(frame)
     labels = [shape for *_, shape in names_in(frame)] + [ring.buffer(9) for ring in rings.values()]
     assert {"1", "2", "3"} <= set(rings)
-    assert len(labels) > 5
+    assert len(labels) >= 5  # at the widest, four numbers and one of the crowded zones
     assert not any(a.intersects(b) for a, b in itertools.combinations(labels, 2))
     assert shapely.box(0, 0, 690, float(frame.get("height"))).contains(labels).all()
 
@@ -126,3 +126,9 @@ def test_steps_add_up_to_the_shapes(shapes):
     for owner, moves in zip(owners, steps(xy, path), strict=True):
         found[owner].append(list(map(tuple, np.reshape(moves, (-1, 2)).cumsum(axis=0))))
     assert found == shapes
+
+
+def test_a_box_smaller_than_a_pixel_is_still_drawn(town):
+    picture = drawn(town.base, town.layers, focus=town.boxes[0].buffer(400_000))
+    (boxes,) = picture.findall(f"{SVG}svg//{SVG}path[@stroke='#0b5394']")
+    assert boxes.get("d").count("M") == 4

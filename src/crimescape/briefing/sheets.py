@@ -19,6 +19,7 @@ from crimescape.learning.pool import in_parallel
 from crimescape.reporting import maps
 from crimescape.reporting.charts import HEAT
 from crimescape.reporting.maps import BaseMap, MapLayer
+from crimescape.reporting.maps.streets import MapStreets
 from crimescape.reporting.page import Map, Page
 from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
@@ -43,10 +44,11 @@ def zone_sheets(view: View, as_of: date, options: BulletinOptions) -> dict[str, 
     selection = Selection.of(view, Filter.of(options), as_of, zones)
     has_times = selection.rows.filter(pl.col("target") > 0)["timed"].to_numpy().mean() > 0.5
     wanted: list[str | None] = [*(options.shifts or SHIFTS * bool(has_times))] or [None]
+    streets = MapStreets(view.streets)
 
     def draw(hours: str | None) -> Page:
         asked = options.as_a(Modelling, boxes=None, per_zone=BOXES_PER_SHEET, hours=hours)
-        return _page(HotspotJob.of(selection, asked))
+        return _page(HotspotJob.of(selection, asked), streets)
 
     pages = in_parallel(draw, wanted, "Drawing sheets")
     return {
@@ -59,7 +61,7 @@ def _file_name(shift: Shift) -> str:
     return "-".join(["sheets", *str(shift).replace(":", "").split()[::2]])
 
 
-def _page(job: HotspotJob) -> Page:
+def _page(job: HotspotJob, streets: MapStreets) -> Page:
     outlook, selection = tracked_forecast(job), job.selection
     period = phrases.period(outlook.forecast.start, outlook.forecast.end)
     age = (pl.lit(selection.as_of) - pl.col("time").cast(pl.Date)).dt.total_days()
@@ -67,13 +69,13 @@ def _page(job: HotspotJob) -> Page:
     by_zone = year.partition_by("zone", as_dict=True)
     boxes, polygons = outlook.table.with_row_index(), outlook.forecast.boxes.polygons()
     names = {*(selection.zones.labels if selection.zones else ()), *boxes["zone"]} - {UNKNOWN}
-    base, sections = job.base_map(), []
+    sections = []
     for name in in_order(names):
         own = boxes.filter(zone=name).with_columns(rank=pl.int_range(1, pl.len() + 1))
         rows = by_zone.get((name,), year.clear())
         week = week_of(rows, "offence")
         figure = _map(
-            job, base, name, box_places(polygons[own["index"].to_numpy()], own, "Boxes"), rows
+            job, streets, name, box_places(polygons[own["index"].to_numpy()], own, "Boxes"), rows
         )
         place = area_name(name)
         title = ", ".join(filter(None, [place[0].upper() + place[1:], str(job.task.shift), period]))
@@ -99,9 +101,9 @@ def _counts(rows: pl.DataFrame, resolution: Resolution) -> pl.DataFrame:
 
 
 def _map(
-    job: HotspotJob, base: BaseMap, name: str, boxes: MapLayer, rows: pl.DataFrame
+    job: HotspotJob, streets: MapStreets, name: str, boxes: MapLayer, rows: pl.DataFrame
 ) -> Map | None:
-    zones = job.selection.zones
+    view, zones = job.selection.view, job.selection.zones
     if drawn := zones is not None and name in zones.labels:
         assert zones is not None
         shape = zones.shapes[zones.labels.index(name)]
@@ -111,7 +113,8 @@ def _map(
         )
     else:
         return None
-    base = replace(base, area=StudyArea(shape, derived=not drawn), zones=None, labels=())
+    area = StudyArea(shape, derived=not drawn)
+    base = BaseMap(view.crs, area, streets=streets, units=view.preferences.units)
     lately = rows.filter(pl.col("age") <= 31, pl.col("target") > 0.5)["x", "y"].unique(
         maintain_order=True
     )

@@ -34,7 +34,7 @@ class Labels {
   }
 
   addNumber(place, middle, corner, size) {
-    let spots = ASIDE.map(([dx, dy]) => [middle[0] + dx, middle[1] + dy]);
+    let spots = ASIDE.slice(0, place.number <= this.look.alwaysNumbered ? undefined : 8).map(([dx, dy]) => [middle[0] + dx, middle[1] + dy]);
     if (size >= this.look.numberedFrom) spots = [middle, ...spots.slice(0, 8)];
     const isLarge = size >= this.look.cornerFrom;
     const inward = this.look.cornerInset / Math.hypot(middle[0] - corner[0], middle[1] - corner[1]);

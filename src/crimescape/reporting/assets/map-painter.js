@@ -108,12 +108,13 @@ class Painter {
     const { look, context } = this;
     const labels = (this.labels = new Labels(this.size, look));
     const measure = (text) => context.measureText(text).width;
-    const places = this.layers.flatMap((layer) => (layer.numbers.length ? layer.shapes : [])).filter(({ box }) => boxesMeet(box, this.view));
+    const all = this.layers.flatMap((layer) => (layer.numbers.length ? layer.shapes : []));
+    const places = all.filter(({ box }) => boxesMeet(box, this.view));
     places.sort((a, b) => (b === chosen) - (a === chosen) || a.number - b.number);
     for (const place of places) {
       const { box, spots } = place;
       const size = Math.max(box[2] - box[0], box[3] - box[1]) / this.unit;
-      if (size < look.numberedFrom && place.number > look.alwaysNumbered && place !== chosen) continue;
+      if (size < look.numberedFrom && place.number > look.alwaysNumbered && place !== chosen && all.length > look.fewPlaces) continue;
       labels.addNumber(place, this.pixel(spots[0], spots[1]), this.pixel(spots[2], spots[3]), size);
     }
     this.useFont(true);
@@ -122,7 +123,8 @@ class Painter {
     // The street that was searched for comes first, and then those at the chosen or first place.
     const first = places[0];
     const named = this.scale <= look.streetNamesUpTo ? streets.filter(({ name }) => name) : [];
-    const atFirst = named.filter(({ box }) => first && boxesMeet(box, first.box));
+    const away = (street) => distanceTo(street, L.point(first.spots));
+    const atFirst = named.filter(({ box }) => first && boxesMeet(box, first.box)).sort((a, b) => away(a) - away(b));
     const inView = [...new Set([...found, ...atFirst, ...named])].filter(({ box }) => boxesMeet(box, this.view));
     const lines = inView.map(({ name, xy }) => ({ name, points: Array.from({ length: xy.length / 2 }, (_, n) => this.pixel(xy[2 * n], xy[2 * n + 1])) }));
     labels.addStreets(lines, [this.size.x / 2, this.size.y / 2], this.atScale(look.nameClearance) + 1, measure);

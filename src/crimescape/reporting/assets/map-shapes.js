@@ -56,11 +56,13 @@ function namesLike(typed, names) {
   return scored.filter((each) => each.cost < Infinity).sort((a, b) => a.cost - b.cost).map((each) => each.name);
 }
 
-// A point where two sets of paths cross, or come within `reach` of each other.
+const segments = ({ xy }) => Array.from({ length: xy.length / 2 - 1 }, (_, n) => xy.slice(2 * n, 2 * n + 4));
+const distanceTo = (path, point) => Math.min(...segments(path).map(([ax, ay, bx, by]) => L.LineUtil.pointToSegmentDistance(point, L.point(ax, ay), L.point(bx, by))));
+
+// A point where two paths cross, or come within `reach` of each other.
 function meetingPoint(first, second, reach) {
-  const segments = ({ xy }) => Array.from({ length: xy.length / 2 - 1 }, (_, n) => xy.slice(2 * n, 2 * n + 4));
-  const others = second.flatMap(segments);
-  for (const [ax, ay, bx, by] of first.flatMap(segments)) {
+  const others = segments(second);
+  for (const [ax, ay, bx, by] of segments(first)) {
     for (const [cx, cy, dx, dy] of others) {
       const across = (bx - ax) * (dy - cy) - (by - ay) * (dx - cx);
       const t = ((cx - ax) * (dy - cy) - (cy - ay) * (dx - cx)) / across;

@@ -42,7 +42,7 @@ function addSearch(tools, currentBase, show, say) {
       const [first, second] = sides.map((side) => linesOf(...namesLike(side, base.streetNames).slice(0, 6)));
       for (const one of first) {
         for (const other of second) {
-          const at = one.name !== other.name && boxesMeet(grownBox(one.box, 40), other.box) && meetingPoint([one], [other], 40);
+          const at = one.name !== other.name && boxesMeet(grownBox(one.box, 40), other.box) && meetingPoint(one, other, 40);
           if (at) return { name: `${one.name} & ${other.name}`, lines: linesOf(one.name, other.name), box: [...at, ...at] };
         }
       }
@@ -71,7 +71,7 @@ function addSearch(tools, currentBase, show, say) {
 // Tiles are asked for only after a click. `onChange(areShown)` tells whether they fill the view.
 function addTiles(button, map, { url }, onChange, say) {
   const server = url.match(/\/\/(?:[^/@]*@)?([^/]+)/)?.[1] ?? "the tile server";
-  const tiles = L.tileLayer(url, { maxZoom: map.getMaxZoom(), referrerPolicy: "strict-origin" });
+  const tiles = L.tileLayer(url, { maxZoom: map.getMaxZoom(), maxNativeZoom: 18, referrerPolicy: "strict-origin" });
   let failed, loaded, timer;
   const fail = () => {
     say(`The street map could not be loaded from ${server}. Check the connection, or the address in CRIMESCAPE_TILES.`);

@@ -23,13 +23,14 @@ LOOK: dict[str, Any] = {
     "streetColour": "#b4bcc5",
     "mainWidth": 1.7,  # times a side street's
     "outside": "#8894a01f",
-    "streetNamesUpTo": 24.0,
+    "streetNamesUpTo": 16.0,
     "zoneNamesFrom": 5.0,
     "longestName": 36,  # characters
     "straightness": 0.97,  # the least chord over arc under a name
     "nameRepeat": 380,  # pixels
     "alwaysNumbered": 10,  # places; the others wait until they are large enough
-    "numberedFrom": 15,  # pixels
+    "fewPlaces": 25,  # so few are all numbered, where there is room beside them
+    "numberedFrom": 20,  # pixels
     "cornerFrom": 44,  # pixels, from which a number leaves the middle of its place clear
     "cornerInset": 19,  # pixels
 }

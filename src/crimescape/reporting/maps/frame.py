@@ -41,9 +41,11 @@ class Frame:
     def pixels(self, xy: Floats) -> Floats:
         return np.asarray((xy - self.origin) / [self.scale, -self.scale])
 
-    def clipped(self, shapes: Any) -> Any:
-        simple = shapely.simplify(shapes, self.scale / 3, preserve_topology=False)
-        return shapely.clip_by_rect(simple, *self.window)
+    def in_view(self, shapes: Any) -> Any:
+        """Whole parts, since cutting a polygon can fail. The smallest is still drawn."""
+        parts = shapely.get_parts(shapes)
+        seen = shapely.intersects(shapely.envelope(parts), shapely.box(*self.window))
+        return shapely.simplify(parts[seen], self.scale / 3)
 
     def path(self, shapes: Any, style: Style, fade: float = 1) -> str:
         xy, path, _ = drawing.vertices(shapes)
@@ -56,23 +58,25 @@ class Frame:
         fade, streets = at_scale(drawing.FADE, self.scale), base.streets.ranked
         rows = np.sort(streets.tree.query(shapely.box(*self.window)))
         rows = rows[streets.coarsest[rows] >= self.scale]
-        lines, thin = self.clipped(streets.lines[rows]), at_scale(drawing.STREET_WIDTH, self.scale)
+        lines = shapely.clip_by_rect(streets.lines[rows], *self.window)
+        lines = shapely.simplify(lines, self.scale / 3, preserve_topology=False)
+        thin = at_scale(drawing.STREET_WIDTH, self.scale)
         yield f'<g transform="scale({1 / FINE})" fill-rule="evenodd" stroke-linejoin="round">'
         yield f'<g opacity="{SHADING_OPACITY * fade:.2f}">'
         for layer in layers:
             if layer.style.shading:
-                yield self.path(self.clipped(layer.shapes), Style(layer.style.fill))
+                yield self.path(self.in_view(layer.shapes), Style(layer.style.fill))
         yield "</g>"
         for is_main, width in ((False, thin), (True, thin * LOOK["mainWidth"])):
             style = Style(stroke=LOOK["streetColour"], width=width)
             yield self.path(lines[streets.main[rows] == is_main], style)
-        outside = [shapely.box(*self.window), *self.clipped([base.area.shape])]
+        outside = [shapely.box(*self.window), *self.in_view([base.area.shape])]
         yield self.path(outside, Style(LOOK["outside"]))
         for layer in (*base.borders(), *layers):
             if layer.style.symbol:
                 yield self.symbols(layer)
             elif not layer.style.shading and layer.style != Style():
-                yield self.path(self.clipped(layer.shapes), layer.style, fade)
+                yield self.path(self.in_view(layer.shapes), layer.style, fade)
         yield '</g><g text-anchor="middle">'
         labels = Labels(self.width, self.height)
         numbers = "".join(self.numbers(labels))
@@ -89,11 +93,11 @@ class Frame:
         xy, size = self.pixels(shapely.get_coordinates(layer.shapes)), layer.style.radius
         xy = xy[((xy >= 0) & (xy <= [self.width, self.height])).all(axis=1)]
         marks = "".join(
-            f'<path transform="translate({x:.1f} {y:.1f})" d="{layer.style.symbol}"/>'
+            f"M{x:.1f} {y:.1f}{layer.style.symbol}"
             for x, y in (np.unique(xy.round(), axis=0) / size).tolist()
         )
         ink = paint(layer.style, 1, 1 / size)
-        return f'<g transform="scale({FINE * size:g})" {ink}>{marks}</g>'
+        return f'<path transform="scale({FINE * size:g})" fill-rule="nonzero" {ink} d="{marks}"/>'
 
     def numbers(self, labels: Labels) -> Iterator[str]:
         """Black on white, in a ring, which survives a photocopier."""
@@ -104,13 +108,13 @@ class Frame:
                 sizes = np.maximum(east - west, north - south) / self.scale
                 spots = map(self.pixels, drawing.number_spots(layer.shapes))
                 places += zip(layer.numbers, sizes, *spots, strict=True)
-        rings = []
+        rings, are_few = [], len(places) <= LOOK["fewPlaces"]
         for number, size, middle, corner in sorted(places, key=lambda place: place[0]):
             is_small = size < LOOK["numberedFrom"]
             is_seen = 0 <= middle[0] <= self.width and 0 <= middle[1] <= self.height
-            if not is_seen or (is_small and number > LOOK["alwaysNumbered"]):
+            if not is_seen or (is_small and number > LOOK["alwaysNumbered"] and not are_few):
                 continue
-            if (spot := labels.number(middle, corner, size)) is None:
+            if (spot := labels.number(number, middle, corner, size)) is None:
                 continue
             x, y = spot.round(1)
             if size < LOOK["cornerFrom"]:

@@ -67,9 +67,9 @@ class Labels:
                 return int(n)
         return None
 
-    def number(self, middle: Floats, corner: Floats, size: float) -> Floats | None:
+    def number(self, number: int, middle: Floats, corner: Floats, size: float) -> Floats | None:
         """The spot for the number of a place that is `size` across."""
-        spots = middle + np.array(_ASIDE)
+        spots = middle + np.array(_ASIDE if number <= LOOK["alwaysNumbered"] else _ASIDE[:8])
         if size >= LOOK["numberedFrom"]:
             spots = np.vstack([middle, spots[:8]])
         if size >= LOOK["cornerFrom"] and (corner != middle).any():

@@ -12,11 +12,11 @@ from crimescape.geo.contours import Contour
 from crimescape.reporting.charts import ACCENT, HEAT
 
 Details = Sequence[Sequence[str | None]]  # lines of text for each shape
-# SVG paths with a radius of 1, which a canvas reads too.
+# Relative SVG paths with a radius of 1, which a canvas reads too.
 SYMBOLS = {
-    "circle": "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0z",
-    "diamond": "M0-1.3L1.3 0 0 1.3-1.3 0z",
-    "x": "M-.9-.9L.9.9M-.9.9L.9-.9",
+    "circle": "m-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0z",
+    "diamond": "m0-1.3l1.3 1.3-1.3 1.3-1.3-1.3z",
+    "x": "m-.9-.9l1.8 1.8m-1.8 0l1.8-1.8",
 }
 SHADING_OPACITY = 0.65
 

@@ -70,14 +70,12 @@ def layers_json(base: BaseMap, layers: Sequence[MapLayer]) -> list[Json]:
     coarse = max(east - west, north - south) / SHADING_DETAIL
     listed, found = set(map(id, in_legend(layers))), []
     for layer in layers:
-        shapes = shapely.simplify(
-            layer.shapes, coarse if layer.style.shading else 0.5, preserve_topology=False
-        )
+        shapes = shapely.simplify(layer.shapes, coarse if layer.style.shading else 0.5)
         found.append(
             {
                 **vars(layer.style),
                 "name": layer.name if id(layer) in listed else "",
-                "shapes": _paths(layer.shapes if layer.details else shapes, base.crs),
+                "shapes": _paths(shapes, base.crs),
                 "details": [list(filter(None, lines)) for lines in layer.details],
                 "numbers": layer.numbers,
             }

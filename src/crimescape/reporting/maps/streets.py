@@ -47,10 +47,11 @@ class MapStreets:
     @cached_property
     def ranked(self) -> RankedLines:
         if self.streets is not None:
-            window = shapely.envelope(self.area).buffer(MARGIN, join_style="mitre")
             is_named = self.streets.facts["name"].is_not_null().to_numpy()
-            near = shapely.intersects(window, shapely.envelope(self.streets.lines))
-            near &= shapely.length(self.streets.lines) > 0
+            near = shapely.length(self.streets.lines) > 0
+            if self.area is not None:
+                window = self.area.envelope.buffer(MARGIN, join_style="mitre")
+                near &= shapely.intersects(window, shapely.envelope(self.streets.lines))
             if (kept := near & (is_named | ~self.streets.matching(PATHS))).any():
                 return _ranked(self.streets.take(kept))
         return RankedLines(np.empty(0, object), [], np.empty(0, bool), np.empty(0))
