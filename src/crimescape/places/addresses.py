@@ -1,11 +1,18 @@
 """Take written addresses apart. Flats, postcodes and remarks are dropped."""
 
 import re
+from functools import lru_cache
 
 import polars as pl
 
 from crimescape.places import street_words as w
-from crimescape.places.street_names import display_name, is_kind_of_place, name_and_rest, plain
+from crimescape.places.street_names import (
+    display_name,
+    is_kind_of_place,
+    is_withheld,
+    name_and_rest,
+    plain,
+)
 
 BLOCK = 100  # house numbers
 PARTS: dict[str, pl.DataType] = {
@@ -16,7 +23,7 @@ PARTS: dict[str, pl.DataType] = {
     "town": pl.String(),
 }
 _TYPE = "|".join(w.TYPES)
-_FLAT = r"apt|apartment|apto|unit|suite|ste|flat|room|rm|floor|fl|bldg|spc|trlr|piso|de?pto|whg"
+_FLAT = r"apt|apartment|apto|unit|suite|ste|flat|room|rm|floor|fl|bldg|spc|trlr|piso|depto|dpto|whg"
 _BLOCK_OF = r"(?:block|blk|blck)\b\.?(?:\s+of\b)?"
 # Each tidying step has a quick test, since most files need few of them.
 _STEPS = (
@@ -34,10 +41,10 @@ _STEPS = (
         r"|\b(apt|unit|ste)\d\w*|\b(apt|apartment|unit|suite|flat|room)\s+[^\s,]+\s*,",
         " ",
     ),
-    (r"/", r"(?i)\s1/2\b|\bs/n\b|^[nsew]/[lb]\s", " "),
+    (r"[^ ]/", r"(?i)\s1/2\b|\bs/n\b|^[nsew]/[lb]\s", " "),
     (r"^[cC]/", r"^[cC]/\s*(\D+\d+\w?\s*(,|$))", "Calle $1"),
     (
-        r"^[^0-9]",
+        r"(?i-u:^([ ,'-]|on |in |i/?f|rear |outs|oppo|near |at |the |corner |inters|junct))",
         r"(?i)^[\s,'-]*((on or near|in front of|i/?f/?o|rear of|outside|opposite|near|at"
         r"|(the )?(corner|intersection|junction) of)\s+)?",
         "",
@@ -54,7 +61,9 @@ _NUMBER_FIRST = (
 )
 _NUMBER_LAST = r"(?i)^(?P<name>.*?\pL\.?)\s+(?P<digits>[0-9]{1,4})(?:\s?[a-z])?(?:\s*[-/].*|\s+[0-9].*|\s+(?:bis|hs))?$"  # noqa: E501
 _ROUTE = rf"(?i)(^|[/&@]|\s(and|at)\s)\s*(({'|'.join([*w.ROUTE_WORDS, *w.DIRECTIONS])})\b\.?\s*)+$"
-_JUNCTION = re.compile(r"(?i)\s*[/\\&@]+\s*|\s(?:and|at|esq\.?|esquina(?: con)?|ecke|hoek)\s")
+_LEFT_OVER = re.compile(rf"(?i)^{_BLOCK_OF}|\s({_FLAT})\b\.?(\s+\S+)?$")
+_DOUBTFUL_WORDS = {*_FLAT.split("|"), "block", "blk", "blck"}
+_JUNCTION = re.compile(r"[/\\&@]+| (?i:and|at|esq\.?|esquina(?: con)?|ecke|hoek) ")
 
 
 def parse_addresses(texts: pl.Series) -> pl.DataFrame:
@@ -80,11 +89,13 @@ def parse_addresses(texts: pl.Series) -> pl.DataFrame:
 
 
 def _tidied(texts: pl.Series) -> pl.Series:
-    for test, pattern, replacement in _STEPS:
-        if len(rows := texts.str.contains(test).arg_true()):
-            changed = texts.gather(rows).str.replace_all(pattern, replacement)
-            texts = texts.scatter(rows, changed.str.strip_chars())
-    return texts
+    untidy = texts.str.contains("|".join(test for test, _, _ in _STEPS)).arg_true()
+    some = texts.gather(untidy)
+    for test, pattern, replacement in _STEPS if len(some) else ():
+        if len(rows := some.str.contains(test).arg_true()):
+            changed = some.gather(rows).str.replace_all(pattern, replacement)
+            some = some.scatter(rows, changed.str.strip_chars())
+    return texts.scatter(untidy, some)
 
 
 def _numbers(texts: pl.Series) -> pl.DataFrame:
@@ -150,13 +161,13 @@ def _leading_numbers(heads: pl.Series) -> pl.DataFrame:
     )
 
 
+@lru_cache(maxsize=1 << 16)
 def _streets(text: str, is_numbered: bool) -> tuple[str | None, str | None, str | None]:
     """The street, the cross street, and any words after them."""
-    text = re.sub(rf"(?i)^{_BLOCK_OF}|\s({_FLAT})\b\.?(\s+\S+)?$", _unless_a_name, text)
+    if not _DOUBTFUL_WORDS.isdisjoint(text.lower().replace(".", " ").split()):
+        text = _LEFT_OVER.sub(_unless_a_name, text)
     first, *others = _JUNCTION.split(text, 2)
-    # `12 Lewis and Clark Blvd` is one street.
-    is_one = is_numbered and not any(plain(word) in w.TYPES for word in first.split()[1:])
-    if not others or (is_one and "/" not in text) or re.search(w.WITHHELD, text) or _is_one(text):
+    if not others or _is_one(text, first, is_numbered):
         street, after = name_and_rest(text)
         return street, None, after or None
     street, (cross, after) = display_name(first), name_and_rest(others[0])
@@ -168,9 +179,13 @@ def _unless_a_name(found: re.Match[str]) -> str:
     return found[0] if plain(found[2] or "") in w.TYPES or plain(found[1] or "") == "STE" else ""
 
 
-def _is_one(text: str) -> bool:
-    """Such as `Sports/Recreation Area`."""
-    return is_kind_of_place(text) and " / " not in text and "&" not in text
+def _is_one(text: str, first: str, is_numbered: bool) -> bool:
+    """Such as `12 Lewis and Clark Blvd` and `Sports/Recreation Area`, which are no junctions."""
+    if " / " in text:
+        return False
+    if is_numbered and "/" not in text and "@" not in text:
+        return not any(plain(word) in w.TYPES for word in first.split()[1:])
+    return is_withheld(text) or (is_kind_of_place(text) and "&" not in text)
 
 
 def split_junction(text: str) -> tuple[str | None, str | None]:

@@ -66,7 +66,11 @@ def plain(word: str) -> str:
 
 
 def is_kind_of_place(text: str) -> bool:
-    return _KIND_OF_PLACE.fullmatch(text.strip()) is not None
+    return _KIND_OF_PLACE.fullmatch(text.strip().lower()) is not None
+
+
+def is_withheld(text: str) -> bool:
+    return _WITHHELD.search(text.lower()) is not None
 
 
 def _words(text: str) -> list[str]:
@@ -112,10 +116,40 @@ def _name_length(words: list[str]) -> int:
     return last + (last < end and (words[last] in w.DIRECTIONS or words[last].isdigit()))
 
 
+def _is_usual(words: list[str]) -> bool:
+    """Most names are a few plain words and a type, and need none of the slower rules."""
+    return (
+        1 < len(words) <= 4
+        and words[-1].upper() in w.FINAL_TYPES
+        and all(map(_usual_word, words[:-1]))
+        and len(" ".join(words)) <= _LONGEST
+    )
+
+
+@_remembered
+def _usual_word(word: str) -> str:
+    """Its display form if that does not depend on its neighbours, and otherwise nothing."""
+    capital = word.upper()
+    is_plain = word.isascii() and (word.isalpha() or _ORDINAL.fullmatch(capital))
+    is_special = (
+        capital in w.PARTICLES or capital in w.TYPES or is_withheld(word) or capital == "NO"
+    )
+    if not is_plain or is_special or not (word.isupper() or word.istitle() or word[0].isdigit()):
+        return ""
+    return _shown([word], [capital])[0]
+
+
+def _shown_type(capital: str) -> str:
+    is_short = len(capital) <= 3 and capital != "STR"
+    return (w.TYPES[capital] if is_short else capital).title()
+
+
 @_remembered
 def name_and_rest(text: str) -> tuple[str | None, str]:
     """The display form of the name that a text starts with, and the words after it."""
-    if _WITHHELD.search(text):
+    if _is_usual(words := text.split()):
+        return " ".join([*map(_usual_word, words[:-1]), _shown_type(words[-1].upper())]), ""
+    if is_withheld(text):
         return None, ""
     words = _words(text)
     capitals = list(map(plain, words))
@@ -140,8 +174,7 @@ def _shown(words: list[str], capitals: list[str]) -> list[str]:
         elif capital in w.DIRECTIONS and len(capital) <= 2:
             word = capital
         elif 0 < at == last and capital in w.TYPES:
-            is_short = len(capital) <= 3 and capital != "STR"
-            word = (w.TYPES[capital] if is_short else capital).title()
+            word = _shown_type(capital)
         elif not capital.isalpha() or (_ROMAN.fullmatch(capital) and capital != "DI"):
             word = word.upper()
         elif is_one_case and 0 < at < last and capital in w.PARTICLES and _runs_on(capitals, at):
@@ -167,7 +200,7 @@ def parts_of(text: str) -> Name | None:
     """None for what is not a street."""
     if (shown := display_name(text)) is None or is_kind_of_place(shown):
         return None
-    words = [word for word in map(plain, re.split(r"[ -]", shown)) if word]
+    words = [word for word in map(plain, shown.replace("-", " ").split()) if word]
     prefix = suffix = kind = ""
     is_lettered = len(words) > 1 and words[-2] == "AVENUE" and len(words[-1]) == 1
     is_lettered &= {*words[:-2]} <= {*w.DIRECTIONS}  # Avenue N
@@ -181,11 +214,12 @@ def parts_of(text: str) -> Name | None:
         kind = w.LEADING_TYPES[words.pop(0)]
         words = [word for word in words if word not in w.PARTICLES] or words
     core = "".join(map(_standard, words))
-    if kind in {"", "ST"} and (joined := _JOINED_TYPE.fullmatch(core)):
-        core, kind = (core, kind) if kind else (joined[1], w.JOINED_TYPES[joined[2]])
+    if not kind and (joined := _JOINED_TYPE.fullmatch(core)):
+        core, kind = joined[1], w.JOINED_TYPES[joined[2]]
     return Name(prefix, core, "ST" if kind == "STR" else kind, suffix)
 
 
+@_remembered
 def _standard(word: str) -> str:
     if ordinal := _ORDINAL.fullmatch(word):
         return ordinal[1]

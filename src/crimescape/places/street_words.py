@@ -45,14 +45,14 @@ _ORDINALS = (
 )
 ORDINALS = {word: str(number) for number, word in enumerate(_ORDINALS.split(), 1)}
 
-# What publishers write in place of an address.
+# What publishers write in place of an address. This pattern and the next are for lower case.
 WITHHELD = (
-    r"(?i)privacy|\bunk(nown)?\b|no (location|address)|redacted|withheld|not available"
+    r"privacy|\bunk(nown)?\b|no (location|address)|redacted|withheld|not available"
     r"|confidential|suppressed|restricted|homeless|_|\S@\S+\.\w\w"
 )
 # What police.uk writes for a point that is not on a street, and the like.
 KINDS_OF_PLACE = (
-    r"(?i)(.* )?(area|station|building|centre|center|terminal|facility|premises|subway)"
+    r"(.* )?(area|station|building|centre|center|terminal|facility|premises|subway)"
     r"|supermarket|nightclub|hospital|prison|school|park|parking( lot)?|car park|added point"
     r"|(theatre|park|airport|conference|bus|sports|further|tennis)/.*|race ?track|ferry terminal"
     r"|(theme|adventure)\b.*park|(motorway )?service area|toll road|alley|street|various"

@@ -41,10 +41,8 @@ def geocoder_of(store: Store, crs: str, rows: pl.LazyFrame | None = None) -> Geo
     def localities() -> list[Localities]:
         named = [(located, "area"), (located, "town")]
         named += [] if points is None else [(points, "town")]
-        found = [
-            each.select("x", "y", locality=name).drop_nulls().collect() for each, name in named
-        ]
-        return [Localities(each) for each in (*found, *_zone_points(store, crs)) if len(each)]
+        found = [each.select("x", "y", locality=name) for each, name in named]
+        return list(map(Localities, [*found, *(each.lazy() for each in _zone_points(store, crs))]))
 
     incidents = located.filter(~among(sensitive)).select(*ADDRESS, "number", "x", "y")
     return Geocoder(stored_streets(store, crs), points, incidents, localities)

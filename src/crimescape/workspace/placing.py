@@ -29,14 +29,10 @@ class Placed:
     def on(self, rows: pl.DataFrame) -> pl.DataFrame:
         if self.found.is_empty():
             return rows
-        found = self.found.with_columns(is_found=True)
-        new = rows.select(SERIAL).join(found, SERIAL, "left", maintain_order="left")
+        at = rows[SERIAL].is_in(self.found[SERIAL].implode()).arg_true()
+        new = rows.select(SERIAL)[at].join(self.found, SERIAL, maintain_order="left")
         return rows.with_columns(
-            pl.when(new["is_found"])
-            .then(new[name].cast(rows[name].dtype))
-            .otherwise(name)
-            .alias(name)
-            for name in POSITION
+            rows[name].clone().scatter(at, new[name].cast(rows[name].dtype)) for name in POSITION
         )
 
     def files_in(self, store: Store, files: Sequence[str]) -> list[str]:

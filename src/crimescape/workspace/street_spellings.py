@@ -36,7 +36,7 @@ class StreetSpellings:
         return rows.with_columns(self._respelt(rows[name]) for name in _NAMES if rows[name].count())
 
     def _respelt(self, values: pl.Series) -> pl.Series:
-        tally = values.to_frame("name").lazy().group_by("name").len().collect().drop_nulls()
+        tally = values.drop_nulls().alias("name").value_counts(name="len")
         names = tally.cast({"name": pl.String}).sort("len", "name", descending=[True, False])[
             "name"
         ]

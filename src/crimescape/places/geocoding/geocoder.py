@@ -197,7 +197,7 @@ class Geocoder:
 
 def _sites(rows: pl.LazyFrame, address: list[str]) -> pl.DataFrame:
     """Each address's points, averaged where they lie together."""
-    cells = {"column": pl.col("x") // _SITE, "row": pl.col("y") // _SITE}
+    cells = {"column": pl.col("x") / _SITE, "row": pl.col("y") / _SITE}
     sites = (
         rows.drop_nulls(["street", "x"])
         .group_by(*address, *(cell.cast(pl.Int32).alias(name) for name, cell in cells.items()))

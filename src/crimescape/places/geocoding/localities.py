@@ -1,6 +1,7 @@
 """Where towns and areas lie, to tell streets of one name apart."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -11,7 +12,7 @@ _ROW = 2**32
 
 
 def _cell() -> pl.Expr:
-    return (pl.col("x") // _CELL).cast(pl.Int64) * _ROW + (pl.col("y") // _CELL).cast(pl.Int64)
+    return (pl.col("x") / _CELL).cast(pl.Int64) * _ROW + (pl.col("y") / _CELL).cast(pl.Int64)
 
 
 def _spellings(text: str, *, shortened: bool) -> list[str]:
@@ -26,15 +27,19 @@ def _spellings(text: str, *, shortened: bool) -> list[str]:
 class Localities:
     """`points` have a `locality`, `x` and `y`, from one division of the map."""
 
-    points: pl.DataFrame
+    points: pl.LazyFrame
+
+    @cached_property
+    def _cells(self) -> pl.DataFrame:
+        cells = self.points.drop_nulls().select("locality", cell=_cell()).unique()
+        return cells.collect().cast({"locality": pl.String})
 
     def plausible(self, candidates: pl.DataFrame, said: pl.Series) -> pl.DataFrame:
         """Drop those in another locality than the one `said` for their query."""
         texts = said.cast(pl.String)
         if not texts.count() or candidates.is_empty():
             return candidates
-        cells = self.points.select(pl.col("locality").cast(pl.String), cell=_cell()).unique()
-        cells = cells.drop_nulls()
+        cells = self._cells
         names = [
             (name, spelt)
             for name in cells["locality"].unique()
