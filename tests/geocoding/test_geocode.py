@@ -133,3 +133,15 @@ def test_distances_take_units():
         crimescape.forecast_hotspots(box="3 furlongs")
     with pytest.raises(crimescape.InputError, match=r"3\.048 must be from 20 to 5,000 metres"):
         crimescape.forecast_hotspots(box="10ft")
+
+
+def test_a_plain_list_of_addresses_keeps_its_lines(grid, ingest, workspace, write):
+    ingest(grid.located())
+    path = write("Address\n250 Alder Avenue, Weston\n\n150 1st Street\n")
+    table = crimescape.geocode(path, workspace=workspace).table
+    assert table["Address"].to_list() == ["250 Alder Avenue, Weston", None, "150 1st Street"]
+    assert table["lon"].is_null().to_list() == [False, True, False]
+    bare = crimescape.geocode(
+        write("250 Alder Ave\n150 1st Street\n"), workspace=workspace, address_column="1"
+    )
+    assert bare.table["lon"].count() == 2

@@ -17,6 +17,7 @@ WRITTEN = {
     "UNIT BLOCK OF E ST NW": ("E St NW", None, 0, None),
     "1400 W  37TH     AV": ("W 37th Ave", None, 1400, 1400),
     "300 E 21 ST Apt 4B": ("E 21 St", None, 300, 300),
+    "2200 BLOCK N12TH St": ("N 12th St", None, 2200, None),
     "A ST / B AVE": ("A St", "B Ave", None, None),
     "C & Somerset St": ("C", "Somerset St", None, None),
     "KNIGHT ST AT E 61ST AVE": ("Knight St", "E 61st Ave", None, None),

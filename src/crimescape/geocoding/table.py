@@ -18,6 +18,7 @@ from crimescape.sources.address_columns import (
     read_addresses,
 )
 from crimescape.sources.columns import choose_label
+from crimescape.sources.delimited import OVERFLOW
 from crimescape.sources.masking import among, mostly_withheld, sensitive_among
 from crimescape.sources.positions import choose_position, has_position
 from crimescape.sources.reading import read_table
@@ -28,6 +29,7 @@ from crimescape.workspace.view import View
 
 ADDED = ("lon", "lat", "match")
 WITHHELD = "its publisher may have withheld the position"
+SPILT = "the row has more cells than the header"
 _LISTED = 10  # addresses for each reason
 
 
@@ -95,14 +97,16 @@ def _geocoded(options: GeocodeOptions) -> Geocoded:
         raise InputError(f"{table.name} has a header but no rows.")
     columns = address_columns(table, _parts(table, options.address_column), options.columns or {})
     with busy("Geocoding"):
-        is_withheld = _withheld(table, rows)
+        spilt = pl.col(OVERFLOW).str.strip_chars() != "" if OVERFLOW in rows.columns else False
+        refusal = pl.when(_withheld(table, rows)).then(pl.lit(WITHHELD))
+        refusals = rows.select(refusal.when(spilt).then(pl.lit(SPILT))).to_series()
         addresses = read_addresses(rows, columns).with_columns(
-            pl.when(~is_withheld).then("street"),
+            pl.when(refusals.is_null()).then("street"),
             area=_areas(table, rows, view),
             is_blurred=False,
         )
         found = located_in_degrees(geocoder_of(view.store, view.crs), addresses, view.crs)
-    reason = pl.when(is_withheld).then(pl.lit(WITHHELD)).otherwise(found["reason"].cast(pl.String))
+    reason = refusals.fill_null(found["reason"].cast(pl.String))
     failed = rows.select(row=ROW, address=as_text(joined_text(rows, columns.parts)), reason=reason)
     own = rows.select(table.columns).rename(_out_of_the_way(table.columns))
     return Geocoded(

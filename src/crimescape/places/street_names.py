@@ -77,6 +77,7 @@ def _words(text: str) -> list[str]:
     text = re.sub(r"(?i)\b([NS])\.\s?([EW])\b\.?", r"\1\2", unicodedata.normalize("NFC", text))
     text = re.sub(r"(?i)\b(\d+) (nd|th)\b", r"\1\2", text)
     text = re.sub(r"^([NSEW])(?=[A-Z][a-z]{2})|(?<=\w\w)\.(?=\w)", r"\g<0> ", text)
+    text = re.sub(r"(?i)^([NSEW])(\d+(st|nd|rd|th)\b)", r"\1 \2", text.lstrip())
     words = (word.strip('.,;:-/&"*?!=+') for word in text.split())
     return [word for word in words if plain(word)]
 

@@ -15,6 +15,7 @@ import polars as pl
 from crimescape.errors import InputError
 from crimescape.sources.files import File, blocks
 from crimescape.sources.header import ROWS_SEARCHED, Header, find_header
+from crimescape.sources.vocabulary import ADDRESS, rank
 
 OVERFLOW = "\0overflow"  # holds the first cell beyond the header's last column
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -69,6 +70,8 @@ def open_delimited(file: File, encoding: str | None, scratch: Path) -> Delimited
         layouts = {separator: _first_rows(head, separator) for separator in _SEPARATORS}
         separator = max(layouts, key=lambda separator: _evenness(layouts[separator]))
         header = find_header(layouts[separator], file.name)
+        if not header.recognised and _is_a_list_of_addresses(layouts["\t"]):
+            separator, header = "\t", Header([layouts["\t"][0][0].strip()], 1, 1)
         is_sound = _is_quoted_soundly(file.path, separator)
         if is_sound and encoding in {"ascii", "utf_8"} and not re.search(r"\r[^\n]", head):
             return Delimited(file.path, separator, header)
@@ -82,6 +85,12 @@ def open_delimited(file: File, encoding: str | None, scratch: Path) -> Delimited
     copy = Path(tempfile.mkdtemp(dir=scratch), "copy.csv")
     copy.write_bytes((text if is_sound else _mend_quotes(text, separator, file.name)).encode())
     return Delimited(copy, separator, header)
+
+
+def _is_a_list_of_addresses(rows: list[list[str]]) -> bool:
+    """One column under such a heading, whose commas part nothing."""
+    heading = rows[0][0] if max(map(len, rows)) == len(rows[0]) == 1 else ""
+    return bool(re.fullmatch(r"[A-Za-z_ ]{1,25}", heading)) and rank(heading, ADDRESS) is not None
 
 
 def _encoding(file: File) -> str:

@@ -11,7 +11,8 @@ from crimescape.sources.vocabulary import is_known
 
 ROWS_SEARCHED = 100
 MOST_COLUMNS = 2000
-_VALUE = re.compile(r"[-+(]?\d[\d\s.,:/TZ+-]*([AP]M)?\)?", re.IGNORECASE)
+_ADDRESS = r"\d+\w{0,2} .+ (st|street|ave?|avenue|rd|road|dr|drive|blvd|ln|lane)\b.*"
+_VALUE = re.compile(rf"[-+(]?\d[\d\s.,:/TZ+-]*([AP]M)?\)?|{_ADDRESS}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
