@@ -16,7 +16,7 @@ from crimescape.geo.projection import LON_LAT, project
 
 def score(name: str, truth: pl.DataFrame, workspace: Path) -> None:
     """`truth` has each `address`, with the publisher's `lon` and `lat`."""
-    found = crimescape.geocode(truth.select("address"), workspace=workspace).table
+    found = crimescape.geocode(truth.drop("lon", "lat"), workspace=workspace).table
     north = (found["lat"] - truth["lat"]) * 111_200
     east = (found["lon"] - truth["lon"]) * 111_200 * np.cos(np.radians(truth["lat"][0]))
     off = (north**2 + east**2).sqrt()
@@ -54,6 +54,25 @@ def philadelphia(data: Path, scratch: Path) -> None:
     rows = pl.read_csv(data / "philadelphia/shootings.csv.gz", infer_schema_length=None)
     truth = rows.select(address="location", lon="point_x", lat="point_y").drop_nulls()
     score("Philadelphia's shootings, from ranges", truth, scratch / "ranges")
+    is_late = pl.col("year") >= 2022
+    crimescape.ingest(rows.filter(~is_late), workspace=scratch / "shootings")
+    truth = rows.filter(is_late).select(address="location", lon="point_x", lat="point_y")
+    score(
+        "Philadelphia's shootings from 2022, from earlier",
+        truth.drop_nulls(),
+        scratch / "shootings",
+    )
+
+
+def gloucestershire(data: Path, scratch: Path) -> None:
+    """Many towns, and streets without numbers."""
+    *earlier, last = sorted(data.glob("gloucestershire/**/*street.csv*"))
+    crimescape.ingest(earlier, workspace=scratch / "county")
+    rows = pl.read_csv(last).select(
+        "LSOA name", address="Location", lon="Longitude", lat="Latitude"
+    )
+    score("Gloucestershire's last month, from earlier", rows.drop_nulls(), scratch / "county")
+    score("The same, without areas", rows.drop_nulls().drop("LSOA name"), scratch / "county")
 
 
 def a_million(data: Path, scratch: Path) -> None:
@@ -78,5 +97,5 @@ def a_million(data: Path, scratch: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for measure in (vancouver, philadelphia, chicago, a_million):
+        for measure in (vancouver, philadelphia, chicago, gloucestershire, a_million):
             measure(Path(sys.argv[1]), Path(folder))
