@@ -73,7 +73,11 @@ def test_a_break_a_namesake_and_misplaced_rows_are_not_joined():
 def test_spellings_are_one_street_and_a_kind_of_place_is_none():
     rows = along("", LADDER["Elm St"])
     names = pl.Series(["W 4th Ave", "W 4th Ave", "West Fourth Avenue"] * 10)[: len(rows)]
-    streets = infer(rows.with_columns(street=names), along("Parking Area", LADDER["Oak St"]))
+    streets = infer(
+        rows.with_columns(street=names),
+        along("Parking Area", LADDER["Oak St"]),
+        along("4th", LADDER["Elm St"], every=90),
+    )
     assert streets.facts["name"].to_list() == ["W 4th Ave"]
 
 

@@ -9,6 +9,7 @@ import shapely
 from crimescape.arrays import Ints
 from crimescape.places.junctions import network
 from crimescape.places.spellings import with_one_spelling
+from crimescape.places.street_names import Name, parts_of
 from crimescape.places.streets import Streets
 from crimescape.places.tracing import SPOT, Spots, apart_by_street, trace
 
@@ -57,7 +58,10 @@ def _infer(addresses: pl.DataFrame) -> Streets | None:
     # A junction lies on both of its streets, and its block number may belong to either.
     numbered = addresses.with_columns(block=pl.when(pl.col("cross_street").is_null()).then("block"))
     both = pl.concat([numbered, numbered.with_columns(street="cross_street")]).drop_nulls("street")
-    names = both["street"].unique().sort()
+    if both.is_empty():
+        return None
+    names = _full_names(both.group_by("street").agg(pl.sum("rows")))
+    both = both.filter(pl.col("street").is_in(names.implode()))
     both = both.with_columns(pl.col("street").cast(pl.Enum(names)).to_physical().cast(pl.Int64))
     # One number orders the blocks by their rows, so that `max` finds the commonest.
     ranked_block = pl.col("rows").cast(pl.Int64) * 2**32 + pl.col("block")
@@ -79,6 +83,13 @@ def _infer(addresses: pl.DataFrame) -> Streets | None:
     facts = pl.DataFrame({"name": names.gather(street), "block": _blocks(lines, street, spots)})
     unknown = {"class": pl.lit(None, pl.String), "osm_id": pl.lit(None, pl.String)}
     return Streets(lines, facts.with_columns(**unknown, source=pl.lit(INFERRED)))
+
+
+def _full_names(streets: pl.DataFrame) -> pl.Series:
+    """Without a bare `24th` beside a commoner `N 24th St`, which would be drawn twice."""
+    parts = pl.DataFrame(list(map(parts_of, streets["street"])), Name._fields, orient="row")
+    is_short = (pl.col("type") == "") & (pl.col("rows") < pl.max("rows").over("core") / 3)
+    return streets.hstack(parts).filter(~is_short)["street"].sort()
 
 
 def _blocks(lines: Any, street: Ints, spots: Spots) -> pl.Series:

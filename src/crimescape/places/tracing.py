@@ -51,11 +51,11 @@ def trace(spots: Spots) -> tuple[Any, Ints]:
     start, end = _spanning_tree(at, near, distance)
     heading = _axis(offsets, found.astype(np.float32))[1]
     joined = _is_street(spots, start, end, heading, found.sum(axis=1))
-    start, end = _without_strays(at, start[joined], end[joined], spots.rows)
-    lines, street = _chains(at, spots.street, start, end)
+    start, end = _without_strays(at, start[joined], end[joined])
+    lines, spot = _chains(at, spots.rows, start, end)
     lines = shapely.simplify(lines, max(_TOLERANCE, scatter), preserve_topology=False)
     is_long = shapely.length(lines) >= _SHORTEST
-    return lines[is_long], street[is_long]
+    return lines[is_long], spots.street[spot[is_long]]
 
 
 def _axis(offsets: Any, weight: Any) -> tuple[Any, Any]:
@@ -107,10 +107,8 @@ def _is_street(spots: Spots, start: Ints, end: Ints, heading: Any, company: Ints
     return joined
 
 
-def _without_strays(at: Any, start: Ints, end: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    """Drop the twigs that lead to misplaced spots, and the lines with too little behind them."""
-    from scipy.sparse.csgraph import connected_components
-
+def _without_strays(at: Any, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+    """Drop the twigs, of up to two steps, that turn off sharply to misplaced spots."""
     for _ in range(2):
         tip, base = np.concatenate([start, end]), np.concatenate([end, start])
         arms = np.bincount(tip, minlength=len(at))
@@ -122,17 +120,26 @@ def _without_strays(at: Any, start: Ints, end: Ints, rows: Ints) -> tuple[Ints, 
         is_twig = (arms[tip] == 1) & (arms[base] > 1) & turns
         kept = ~is_twig.reshape(2, -1).any(axis=0)
         start, end = start[kept], end[kept]
-    line = connected_components(_graph(len(at), start, end, np.ones(len(start))), False)[1]
-    kept = np.bincount(line, rows)[line[start]] >= FEWEST_ON_A_LINE
-    return start[kept], end[kept]
+    return start, end
 
 
-def _chains(at: Any, street: Ints, start: Ints, end: Ints) -> tuple[Any, Ints]:
-    """Steps that meet end to end, as lines."""
-    order = np.argsort(street[start], kind="stable")
-    ends = at[np.column_stack([start, end])[order]]
-    streets, group = np.unique(street[start[order]], return_inverse=True)
-    steps = shapely.linestrings(ends.real, ends.imag)
-    merged = shapely.line_merge(shapely.multilinestrings(steps, indices=group))
-    lines, owner = shapely.get_parts(merged, return_index=True)
-    return lines, streets[owner]
+def _chains(at: Any, rows: Ints, start: Ints, end: Ints) -> tuple[Any, Ints]:
+    """Steps that meet end to end as lines, and a spot on each. Too few incidents give no line."""
+    from scipy.sparse.csgraph import connected_components, depth_first_order
+
+    size = len(at)
+    tree = connected_components(_graph(size, start, end, np.ones(len(start))), False)[1]
+    arms = np.bincount(np.concatenate([start, end]), minlength=size + 1)
+    tips = np.flatnonzero((arms[:-1] == 1) & (np.bincount(tree, rows)[tree] >= FEWEST_ON_A_LINE))
+    tips = tips[np.unique(tree[tips], return_index=True)[1]]
+    # One walk covers every tree, from an extra point that is joined to a tip of each.
+    start, end = np.append(start, np.full(len(tips), size)), np.append(end, tips)
+    walk, previous = depth_first_order(_graph(size + 1, start, end, np.ones(len(end))), size, False)
+    reached = walk[1:][previous[walk[1:]] != size]
+    left = previous[reached]
+    opens = (left != np.append(-1, reached[:-1])) | (arms[left] != 2)
+    points = np.insert(reached, np.flatnonzero(opens), left[opens])
+    line = np.repeat(opens.cumsum() - 1, 1 + opens)
+    if not len(line):
+        return np.empty(0, object), line
+    return shapely.linestrings(at[points].real, at[points].imag, indices=line), left[opens]
