@@ -118,10 +118,18 @@ def export_of(names, category="Theft"):
     )
 
 
-def test_only_the_publishers_positions_of_offences_that_are_not_sensitive_draw(ingest, workspace):
+def test_sensitive_offences_draw_nothing(ingest, workspace):
     ingest(pl.concat([export_of(["Elm St"]), export_of(["Oak St"], "Domestic assault")]))
     assert set(View(workspace).streets.facts["name"]) == {"Elm St"}
     assert View(workspace).loaded_streets is None
+
+
+def test_rows_that_were_placed_by_address_draw_nothing(ingest, stored, workspace):
+    rows = export_of(["Elm St"])
+    ingest(rows[[5, 8]])  # one on each of two blocks
+    ingest(rows[9:12].vstack(rows[:3]).drop("lon", "lat"))
+    assert stored(all_columns=True)["match"].count() == 6
+    assert View(workspace).streets is None
 
 
 def test_erasure_reaches_the_streets(ingest, workspace):

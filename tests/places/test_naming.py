@@ -81,6 +81,13 @@ def test_loaded_streets_name_only_what_addresses_cannot():
     ]
 
 
+def test_a_loaded_line_gives_its_blocks():
+    ranges = {"left_from": 0, "left_to": 0, "right_from": 1501, "right_to": 1599}
+    streets = lines(Elm_St=[(0, 50), (200, 50)])
+    numbered = Streets(streets.lines, streets.facts.with_columns(**ranges))
+    assert names([], streets=numbered) == ["1500 block of Elm St"]
+
+
 def test_a_census_code_gives_way_to_the_town_or_the_district():
     def named(lon, lat):
         origin = np.ravel(project([lon], [lat], LON_LAT, "EPSG:32630"))

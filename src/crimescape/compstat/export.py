@@ -75,8 +75,8 @@ def _export_streets(options: ExportOptions, out: Path | None) -> pl.DataFrame:
             "There are no streets: too few incidents have both an address and a position. Import "
             "them with --street-column, or load a file with `crimescape add streets FILE`."
         )
-    shown = [name for name in STREET_COLUMNS if name in streets.facts]
-    table = streets.facts if options.all_columns else streets.facts.select(shown)
+    table = streets.facts.with_columns(streets.blocks())
+    table = table if options.all_columns else table.select(STREET_COLUMNS)
     if out and out.suffix.lower() in GIS_DRIVERS:
         write_layer(Layer(table, streets.lines, view.crs), out)
         return table

@@ -23,10 +23,17 @@ def ranked_groups(
     in_cells = np.bincount(cells.locate(x, y) + 1, weight, len(cells) + 1)[1:]
     counts = np.bincount(group, in_cells[members], number)
     order = np.argsort(-counts, kind="stable")
-    shapes = np.array([shapely.union_all(cells.shapes[members[group == n]]) for n in order], object)
+    groups = [members[group == n] for n in order]
+    shapes = np.array([shapely.union_all(cells.shapes[each]) for each in groups], object)
+    # A large group has many streets, far apart, so it is named after its busiest nine cells.
+    around = neighbours @ (in_cells * chosen.to_numpy())
+    cores = (
+        np.intersect1d(each, neighbours[[each[around[each].argmax()]]].indices) for each in groups
+    )
+    named = np.array([shapely.union_all(cells.shapes[each]) for each in cores], object)
     columns = {
         "rank": np.arange(1, number + 1),
-        "name": selection.names_of(shapes, incidents),
+        "name": selection.names_of(named, incidents),
         "cells": np.bincount(group, minlength=number)[order],
         "count": counts[order].astype(int),
         "share": counts[order] / max(weight.sum(), 1),

@@ -84,12 +84,10 @@ def streets_by_incidents(addresses: pl.DataFrame) -> pl.DataFrame:
 
 
 def _named_lines(streets: Streets, lines: Any) -> pl.DataFrame:
-    facts = streets.facts[lines]
-    block = facts.get_column("block", default=pl.repeat(None, len(facts), eager=True))
     return pl.DataFrame(
         {
-            "street": display_names(facts["name"]),
-            "block": block.cast(pl.Int32),
+            "street": display_names(streets.facts["name"].gather(lines)),
+            "block": streets.blocks().gather(lines),
             "is_path": streets.matching(PATHS)[lines],
         }
     )

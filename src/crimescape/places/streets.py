@@ -8,6 +8,8 @@ import polars as pl
 import shapely
 
 from crimescape.arrays import Bools, Floats
+from crimescape.places.addresses import BLOCK
+from crimescape.places.geocoding.centrelines import BLOCKS, SIDES
 
 MAIN_ROADS = "^(motorway|trunk|primary|secondary|tertiary)"
 PATHS = "^(footway|path|cycleway|bridleway|steps|track|service)"
@@ -15,7 +17,10 @@ PATHS = "^(footway|path|cycleway|bridleway|steps|track|service)"
 
 @dataclass(frozen=True)
 class Streets:
-    """`facts` has each line's `name` and its OpenStreetMap `class`; either may be null."""
+    """`facts` has each line's `name` and its OpenStreetMap `class`; either may be null.
+
+    An inferred line also has a `block`, and a loaded one may have address ranges.
+    """
 
     lines: Any
     facts: pl.DataFrame
@@ -25,6 +30,15 @@ class Streets:
 
     def take(self, rows: Bools) -> "Streets":
         return Streets(self.lines[rows], self.facts.filter(pl.Series(rows)))
+
+    def blocks(self) -> pl.Series:
+        """Each line's lowest hundred-block, from whichever numbers it has, or null."""
+        given = [name for name in ("block", BLOCKS[0]) if name in self.facts]
+        ends = [pl.col(name) for side in SIDES for name in side if name in self.facts]
+        # A side with no addresses has a range of 0 to 0.
+        lowest = pl.min_horizontal(None, *(pl.when(end > 0).then(end) for end in ends))
+        block = pl.coalesce(*given, lowest.cast(pl.Int32) // BLOCK * BLOCK)
+        return self.facts.with_columns(block=block.cast(pl.Int32))["block"]
 
     def names_in(self, polygons: Any, most: int) -> pl.Series:
         """For each polygon, the names with the most length in it, joined by `; `, or null."""

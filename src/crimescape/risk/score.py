@@ -64,6 +64,8 @@ def score_risk(options: RiskOptions) -> Result:
             how = f"on {side} blocks that the model had not seen"
         scored = cross_validate(task, town, folds, what_if=changed)
     cells = _cell_table(target, names, offences, scored, folds)
+    if options.shape == "zones":
+        cells = cells.with_columns(name="zone")
     hot = {names[key]: town.hot(key) for key in offences if key in town.counts}
     by_name = {names[key]: scored.scores[:, column] for column, key in enumerate(offences)}
     counted = count_pois(town.cells, town.pois, classes).values.sum(axis=1)

@@ -1,6 +1,6 @@
 """What a workspace holds for street view, as every step needs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +25,7 @@ from crimescape.workspace.preferences import Preferences
 from crimescape.workspace.store import Store
 from crimescape.workspace.street_store import LABELS, POINTS, SENTENCES, StreetStore
 from crimescape.workspace.surroundings import stored_streets
+from crimescape.workspace.view import View
 
 RIDES = "rides"
 LABEL_SCHEMA = pl.Schema({"lon": float, "lat": float, "label": str, "origin": str, "away": float})
@@ -101,12 +102,21 @@ def boundary_in(store: Store, crs: str) -> shapely.Geometry | None:
     return None if shape is None else shapely.make_valid(project_shapes(shape, LON_LAT, crs))
 
 
+def _streets_to_draw(store: Store, crs: str) -> Streets | None:
+    try:
+        view = View(store.folder)
+        streets = view.streets
+    except TooLittleDataError:  # a survey needs no incidents
+        return None
+    return streets and replace(streets, lines=project_shapes(streets.lines, view.crs, crs))
+
+
 def base_map(points: Floats, crs: str, store: Store | None) -> BaseMap:
     """The boundary, if the places fill a fair part of it, and else a frame around them."""
     frame = shapely.box(*points.min(axis=0) - 300, *points.max(axis=0) + 300)
     boundary = None if store is None else boundary_in(store, crs)
     fits = boundary is not None and (boundary & frame).area > max(boundary.area, frame.area) / 4
     area = StudyArea(boundary, derived=False) if fits else StudyArea(frame, derived=True)
-    streets = None if store is None else stored_streets(store, crs)
+    streets = None if store is None else _streets_to_draw(store, crs)
     units = (Preferences() if store is None else Preferences.read(store)).units
     return BaseMap(crs, area, streets=MapStreets(streets, area.shape), units=units)
