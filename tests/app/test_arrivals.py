@@ -5,6 +5,7 @@ from helpers import CLEAN
 
 import crimescape
 from crimescape.app import watched_folder
+from crimescape.app.dashboard import Dashboard
 
 
 def test_a_post_can_restore_an_earlier_state_and_erases_no_field_that_it_omits(live):
@@ -72,3 +73,13 @@ def test_an_undone_file_does_not_return_after_a_restart(watch, write, stored, wo
     assert crimescape.undo_import(workspace=workspace)["rows_added"] == 3
     watch()()
     assert len(stored()) == 1
+
+
+def test_an_erasure_has_the_dashboard_draw_its_base_map_again(ingest, workspace):
+    ingest(CLEAN[:3])
+    ingest(CLEAN[3:])
+    dashboard = Dashboard(workspace)
+    before = dashboard.refresh().binning
+    crimescape.forget_incidents(ids="A4", workspace=workspace)
+    assert dashboard.refresh().binning is not before
+    dashboard.close()

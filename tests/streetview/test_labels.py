@@ -28,7 +28,8 @@ def frame(located):
         ]
     )
     north = np.concatenate([random.normal(500, 20, 300), random.uniform(10, 990, 1095)])
-    days = [date(2023, 1, 1) + timedelta(int(n)) for n in [*range(300), *np.tile(range(365), 3)]]
+    numbers = [*np.linspace(0, 364, 300), *np.tile(range(365), 3)]
+    days = [date(2023, 1, 1) + timedelta(int(n)) for n in numbers]
     return located(
         east.clip(5, 2995),
         north,

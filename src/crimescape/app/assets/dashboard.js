@@ -82,7 +82,7 @@ function drawForecast() {
   draw("box-weekdays", forecast.weekdays, ready ? "These incidents have no usable time of day." : "No forecast yet.");
   fillList($("boxes"), boxes, (button, box) => {
     append(button, "span", { className: `rank ${box.priority}`, textContent: box.rank });
-    const label = append(button, "span", { className: "label", textContent: box.streets ?? box.zone });
+    const label = append(button, "span", { className: "label", textContent: box.name });
     const chance = Math.min(99, Math.round(100 * box.probability));
     append(label, "small", { textContent: `${box.priority} priority · ${chance}% chance of any · ${box.since} so far` });
     if (box.status === "new") append(button, "span", { className: "tag", textContent: "new" });

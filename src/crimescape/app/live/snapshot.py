@@ -101,6 +101,10 @@ class Snapshot:
         if (
             previous
             and known
+            # The base map's streets and outline may have been learnt from an erased row.
+            and not any(
+                "forget" in note for note in view.store.notes()[previous.view.store.version + 1 :]
+            )
             and previous.view.settings.crs == view.settings.crs
             and 0.5 < size / max(previous.binning.rows_seen, 1) < 1.5
         ):
