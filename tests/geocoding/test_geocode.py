@@ -120,6 +120,7 @@ def test_a_place_can_be_an_address_with_a_radius(grid, ingest, workspace):
     corner = "1st St & Alder Ave, 300ft"
     (place,) = find_places(View(workspace), corner, "--within")
     assert place.name == "the 300 ft around 1st St & Alder Ave"
+    assert find_places(View(workspace), corner.replace(",", ""), "--within")[0].name == place.name
     near = crimescape.export_incidents(workspace=workspace, within=corner, all_columns=True)
     assert sorted(near["block"]) == [100, 100, 200, 200]
     with pytest.raises(crimescape.InputError, match="the street is not known"):

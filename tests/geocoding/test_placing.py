@@ -140,3 +140,11 @@ def test_rows_from_an_earlier_release_are_filled_in(dropped, grid, ingest, works
         ("Alder Ave", 200, None),
         ("1st St", None, "Alder Ave"),
     ]
+
+
+def test_an_export_of_every_column_reads_back(grid, ingest, workspace, tmp_path):
+    ingest(grid.located())
+    rows = crimescape.export_incidents(workspace=workspace, all_columns=True)
+    crimescape.ingest(rows, workspace=tmp_path / "copy")
+    copy = crimescape.export_incidents(workspace=tmp_path / "copy", all_columns=True)
+    assert copy["time", "street", "block"].equals(rows["time", "street", "block"])

@@ -62,6 +62,8 @@ def _each(names: pl.Series, convert: Callable[[str], Any], kind: pl.DataType) ->
 @_remembered
 def plain(word: str) -> str:
     """Capitals and digits only, without accents."""
+    if word.isascii() and word.isalnum():
+        return word.upper()
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.upper())))
 
 
@@ -137,7 +139,9 @@ def _usual_word(word: str) -> str:
     )
     if not is_plain or is_special or not (word.isupper() or word.istitle() or word[0].isdigit()):
         return ""
-    return _shown([word], [capital])[0]
+    is_one_word = word.isalpha() and len(word) > 2 and not _ROMAN.fullmatch(capital)
+    is_title = is_one_word and not capital.startswith("MC")
+    return word.title() if is_title else _shown([word], [capital])[0]
 
 
 def _shown_type(capital: str) -> str:
@@ -196,10 +200,15 @@ def _capitalised(word: str) -> str:
     return re.sub(r"^Mc(\w)(?=\w)", lambda found: "Mc" + found[1].upper(), word)
 
 
-@_remembered
 def parts_of(text: str) -> Name | None:
     """None for what is not a street."""
-    if (shown := display_name(text)) is None or is_kind_of_place(shown):
+    shown = display_name(text)
+    return None if shown is None else parts_of_display_name(shown)
+
+
+@_remembered
+def parts_of_display_name(shown: str) -> Name | None:
+    if is_kind_of_place(shown):
         return None
     words = [word for word in map(plain, shown.replace("-", " ").split()) if word]
     prefix = suffix = kind = ""

@@ -85,6 +85,8 @@ def _around_address(view: View, text: str, option: str) -> Place | None:
     from crimescape.workspace.geocoding import geocoder_of
 
     address, comma, radius = text.rpartition(",")
+    if spaced := re.fullmatch(r"(?i)(.*[^\s,])\s+([\d.]+ ?(ft|feet|yds?|mi|miles?|km|m))\s*", text):
+        address, comma, radius = spaced[1], " ", spaced[2]
     # In `Via Roma, 10`, the number is the house's.
     is_number_last = radius.strip().isdecimal() and not re.search(
         r"[\d/&@]| (and|at) ", address.lower()

@@ -72,6 +72,7 @@ RESPONDED = (r"dispatch", r"arriv|scene|en ?route", r"clear|clos")
 CLERICAL = (
     r"updat|modif|edit|coded|dispos|arrest|load|export|extract|publi|approv|\bas of\b|\betl\b"
     r"|status|court|refresh|actualiz|atualiz|\bdue\b|outcome|recover|insert|import|expir"
+    r"|^first seen$"
 )
 OCCURRED = (
     r"occ|report|commit|tatzeit|hecho|\bfaits?\b|ocorr|\bfato\b|pleeg",

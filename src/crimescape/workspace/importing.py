@@ -26,6 +26,7 @@ from crimescape.workspace.journal import (
 from crimescape.workspace.layers import read_boundary
 from crimescape.workspace.merge import Merge
 from crimescape.workspace.placing import count_placed_before
+from crimescape.workspace.preferences import Preferences
 from crimescape.workspace.provenance import Provenance, source_of
 from crimescape.workspace.reconcile.circumstances import Circumstances, Earlier, TreatAs
 from crimescape.workspace.store import SERIAL, Store
@@ -198,13 +199,15 @@ def _learn(settings: Settings, batches: Sequence[Batch], store: Store) -> Settin
             boundary = read_boundary(store)
             centre = middle if boundary is None else boundary.centroid.coords[0]
             settings = replace(settings, **centred_on(centre))
-        _check_same_place(batch.name, middle, settings)
+        _check_same_place(batch.name, middle, settings, store)
     if settings.centre is None and (streets := middle_of_streets(store)):
         settings = replace(settings, **centred_on(streets))
     return settings
 
 
-def _check_same_place(source: str, middle: tuple[float, float], settings: Settings) -> None:
+def _check_same_place(
+    source: str, middle: tuple[float, float], settings: Settings, store: Store
+) -> None:
     assert settings.centre is not None
     apart = distance_between(middle, settings.centre)
     if apart > ANOTHER_PLACE:
@@ -213,8 +216,8 @@ def _check_same_place(source: str, middle: tuple[float, float], settings: Settin
             SWAP_HINT if swapped else "Check --crs, or give another city its own workspace with -w."
         )
         raise InputError(
-            f"{source} does not overlap the workspace: its incidents lie {apart / 1000:,.0f} km "
-            f"away. {fix}"
+            f"{source} does not overlap the workspace: its incidents lie "
+            f"{Preferences.read(store).distance(apart)} away. {fix}"
         )
 
 

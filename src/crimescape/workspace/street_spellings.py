@@ -5,7 +5,7 @@ from functools import cached_property
 import polars as pl
 
 from crimescape.places.addresses import split_junction
-from crimescape.places.street_names import street_key
+from crimescape.places.street_names import Name, parts_of_display_name
 from crimescape.sources.tables import per_value
 from crimescape.workspace.store import Store
 
@@ -24,12 +24,12 @@ class StreetSpellings:
         self._store = store
 
     @cached_property
-    def _by_key(self) -> dict[str, str]:
-        spellings: dict[str, str] = {}
+    def _by_key(self) -> dict[Name | str, str]:
+        spellings: dict[Name | str, str] = {}
         for file in self._store.files():
             for stored in self._store.derived(file, _names):
                 for name in filter(None, split_junction(stored)):
-                    spellings.setdefault(street_key(name) or name, name)
+                    spellings.setdefault(parts_of_display_name(name) or name, name)
         return spellings
 
     def respelt(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -40,7 +40,10 @@ class StreetSpellings:
         names = tally.cast({"name": pl.String}).sort("len", "name", descending=[True, False])[
             "name"
         ]
-        proper = {name: self._by_key.setdefault(street_key(name) or name, name) for name in names}
+        proper = {
+            name: self._by_key.setdefault(parts_of_display_name(name) or name, name)
+            for name in names
+        }
         if all(name == spelt for name, spelt in proper.items()):
             return values
         return per_value(values, lambda texts: texts.replace(proper).cast(pl.Categorical))
