@@ -148,3 +148,12 @@ def test_an_export_of_every_column_reads_back(grid, ingest, workspace, tmp_path)
     crimescape.ingest(rows, workspace=tmp_path / "copy")
     copy = crimescape.export_incidents(workspace=tmp_path / "copy", all_columns=True)
     assert copy["time", "street", "block"].equals(rows["time", "street", "block"])
+
+
+def test_a_ledger_is_not_doubled_by_a_street_that_was_read_differently(grid, ingest, workspace):
+    ledger = grid.incidents(["I 44 / 1ST ST"] * 3, count=pl.Series([1, 1, -1]))
+    ingest(ledger, columns={"street": "none"})
+    with changing(store := Store(workspace)):
+        old = store.scan().collect().with_columns(street=pl.lit("I / 1ST ST"))
+        store.commit(old, store.files(), {})
+    assert ingest(ledger).rows_added == 0

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from crimescape.workspace.reconcile.circumstances import Circumstances, Earlier
-from crimescape.workspace.reconcile.keys import DESCRIBING, keys_for
+from crimescape.workspace.reconcile.keys import ADDRESS_DETAILS, DESCRIBING, keys_for
 from crimescape.workspace.reconcile.matching import NEW, OLD, no_pairs, where
 from crimescape.workspace.reconcile.overlap import MANY_PAIRS, NEARLY_ALL, Overlap
 from crimescape.workspace.reconcile.pairs import Pairing
@@ -35,6 +35,8 @@ def find_repeats(pairing: Pairing, file: Circumstances) -> Repeats:
     alike = pairing.alike_with_one_id()
     sharing_ids = int(pairing.new_has_id[identical[NEW]].sum()) + len(alike)
     alike = pl.concat([alike, _alike_without_an_id(pairing, pl.concat([identical, alike]))])
+    if file.earlier:
+        alike = pl.concat([alike, _named_otherwise(pairing, file.earlier)])
     renumbered, shifted = no_pairs(), False
     if file.whole:
         renumbered, shifted = _renumbered(pairing, pl.concat([identical, alike]))
@@ -52,10 +54,26 @@ def _read_otherwise(pairing: Pairing, earlier: Earlier) -> pl.DataFrame:
     """The rows that the same file added, found by the columns that are read as before."""
     if not (earlier.read_otherwise and earlier.serials):
         return no_pairs()
-    serial = pl.col("serial")
-    own = pl.any_horizontal(serial.is_between(*ends, closed="left") for ends in earlier.serials)
     on = [name for name in pairing.content if name not in earlier.read_otherwise]
-    return pairing.pair(keys_for(on or ["count"]), old=where(pairing.old, own | serial.is_null()))
+    return pairing.pair(keys_for(on or ["count"]), old=where(pairing.old, _added_by(earlier)))
+
+
+def _added_by(earlier: Earlier) -> pl.Expr:
+    serial = pl.col("serial")
+    own = (serial.is_between(*ends, closed="left") for ends in earlier.serials)
+    return pl.any_horizontal(serial.is_null(), *own)
+
+
+def _named_otherwise(pairing: Pairing, earlier: Earlier) -> pl.DataFrame:
+    """The same file's rows whose street an earlier release read differently, as it did `I 44`."""
+    if "street" not in pairing.content:
+        return no_pairs()
+    on = [name for name in pairing.content if name not in {"street", *ADDRESS_DETAILS}]
+    is_telling = earlier.whole | pl.col("id").is_not_null() | pl.col("lon").is_not_null()
+    is_old = pl.col("block").is_null()
+    return pairing.pair(
+        keys_for(on), old=where(pairing.old, _added_by(earlier) & is_telling & is_old)
+    )
 
 
 def _alike_without_an_id(pairing: Pairing, repeats: pl.DataFrame) -> pl.DataFrame:
