@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from crimescape.reporting.maps.layers import SHADING_OPACITY, MapLayer, Style, n
 from crimescape.reporting.page import Map
 
 FINE = 4  # paths are written in whole quarters of a pixel
+FEW_VERTICES = 100  # quicker to write than to simplify
 
 
 class Frame:
@@ -43,11 +45,15 @@ class Frame:
 
     def in_view(self, shapes: Any) -> Any:
         """Whole parts, since cutting a polygon can fail. The smallest is still drawn."""
+        if shapely.get_num_coordinates(shapes).sum() < FEW_VERTICES:
+            return shapes
         parts = shapely.get_parts(shapes)
         seen = shapely.intersects(shapely.envelope(parts), shapely.box(*self.window))
         return shapely.simplify(parts[seen], self.scale / 3)
 
     def path(self, shapes: Any, style: Style, fade: float = 1) -> str:
+        if not len(shapes):
+            return ""
         xy, path, _ = drawing.vertices(shapes)
         moves = drawing.steps(self.pixels(xy) * FINE, path)
         data = "".join(f"M{x} {y}l{' '.join(map(str, rest))}" for x, y, *rest in moves if rest)
@@ -70,9 +76,10 @@ class Frame:
         for is_main, width in ((False, thin), (True, thin * LOOK["mainWidth"])):
             style = Style(stroke=LOOK["streetColour"], width=width)
             yield self.path(lines[streets.main[rows] == is_main], style)
-        outside = [shapely.box(*self.window), *self.in_view([base.area.shape])]
-        yield self.path(outside, Style(LOOK["outside"]))
-        for layer in (*base.borders(), *layers):
+        area = self.in_view([base.area.shape])
+        yield self.path([shapely.box(*self.window), *area], Style(LOOK["outside"]))
+        *inner, edge = base.borders()
+        for layer in (*inner, replace(edge, shapes=area), *layers):
             if layer.style.symbol:
                 yield self.symbols(layer)
             elif not layer.style.shading and layer.style != Style():
@@ -85,7 +92,7 @@ class Frame:
             names, *xy = zip(*base.labels, strict=True)
             zones = labels.zone_names(names, self.pixels(np.column_stack(xy)))
             yield f'<g fill="#5b4a82" font-weight="bold">{"".join(map(_name, zones))}</g>'
-        if self.scale <= LOOK["streetNamesUpTo"]:
+        if len(rows) and self.scale <= LOOK["streetNamesUpTo"]:
             yield from map(_name, self.street_names(labels, rows, lines))
         yield f"</g>{numbers}</g>"
 

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import shapely
 
-from crimescape.arrays import Floats
+from crimescape.arrays import Bools, Floats
 from crimescape.reporting.maps.drawing import LOOK
 
 NAME_SIZE = 9.5
 NUMBER_RADIUS = 9.0
-SLIDE = 14  # between the spots that are tried along a street
+EDGE = 9.0
+SLIDE = 18  # between the spots that are tried along a street
 # Around a small place, from the north-west, in widening rings.
 _ASIDE = [
     (-reach * math.cos(turn), -reach * math.sin(turn))
@@ -58,14 +59,16 @@ class Labels:
 
     def claim(self, ends: Floats, radius: float) -> int | None:
         """Take the first free one of these segments, each of two points, and say which."""
-        edge = min(radius, NUMBER_RADIUS)
-        inside = np.flatnonzero(((ends >= edge) & (ends <= self._size - edge)).all(axis=(1, 2)))
-        for n, segment in zip(inside, shapely.linestrings(ends[inside]), strict=True):
-            if (shapely.distance(segment, self._taken) >= self._radii + radius).all():
-                self._taken = np.append(self._taken, segment)
-                self._radii = np.append(self._radii, radius)
-                return int(n)
+        for n, segment in enumerate(map(shapely.linestrings, ends)):
+            if not shapely.dwithin(segment, self._taken, self._radii + radius).any():
+                self._taken = np.concatenate([self._taken, [segment]])
+                self._radii = np.concatenate([self._radii, [radius]])
+                return n
         return None
+
+    def fit(self, ends: Floats) -> Bools:
+        """Which segments leave room for their text within the map."""
+        return np.asarray(((ends >= EDGE) & (ends <= self._size - EDGE)).all(axis=(1, 2)))
 
     def number(self, number: int, middle: Floats, corner: Floats, size: float) -> Floats | None:
         """The spot for the number of a place that is `size` across."""
@@ -75,15 +78,17 @@ class Labels:
         if size >= LOOK["cornerFrom"] and (corner != middle).any():
             inward = (middle - corner) / np.hypot(*(middle - corner))
             spots = np.vstack([corner + LOOK["cornerInset"] * inward, spots])
+        spots = spots[self.fit(spots[:, None])]
         found = self.claim(np.stack([spots, spots], axis=1), NUMBER_RADIUS + 0.5)
         return None if found is None else spots[found]
 
     def zone_names(self, names: Sequence[str], spots: Floats) -> Iterator[Name]:
         for text, spot in zip(map(shortened, names), spots, strict=True):
             half = np.array([[-0.5, 0], [0.5, 0]]) * text_width(text)
-            shifts = np.array([[0, 0], [0, -14], [0, 14]])
-            if (found := self.claim(spot + shifts[:, None] + half, 9)) is not None:
-                yield Name(text, *(spot + shifts[found]))
+            ends = spot + np.array([[[0, 0]], [[0, -14]], [[0, 14]]]) + half
+            ends = ends[self.fit(ends)]
+            if (found := self.claim(ends, 9)) is not None:
+                yield Name(text, *ends[found].mean(axis=0))
 
     def street_names(
         self, names: Sequence[str], lines: Any, near: Any, clearance: float
@@ -101,12 +106,13 @@ class Labels:
         chord, middle = np.hypot(*(end - start).T), (start + end) / 2
         half = (end - start) * (width[line] / 2 / chord.clip(1e-9))[:, None]
         ends = np.stack([middle - half, middle + half], axis=1)
-        away = shapely.distance(shapely.points(middle), near)
-        for n in np.flatnonzero(tries):
+        usable = np.flatnonzero(self.fit(ends) & (chord >= LOOK["straightness"] * arc))
+        away = shapely.distance(shapely.points(middle[usable]), near)
+        usable = usable[np.lexsort((away, line[usable]))]
+        with_spots, starts = np.unique(line[usable], return_index=True)
+        for n, own in zip(with_spots, np.split(usable, starts[1:]), strict=False):
             if texts[n] in named:
                 continue
-            own = first[n] + np.argsort(away[first[n] : first[n] + tries[n]], kind="stable")
-            own = own[chord[own] >= LOOK["straightness"] * arc[own]]
             if (found := self.claim(ends[own], clearance)) is not None:
                 named.add(texts[n])
                 (dx, dy), (x, y) = half[own[found]], middle[own[found]]
