@@ -35,10 +35,27 @@ def write_report(data, folder):
 
 def opened(browser, report):
     page = browser.new_page(viewport={"width": 1366, "height": 900})
+    page.debugger = page.context.new_cdp_session(page)
+    page.debugger.send("Performance.enable", {"timeDomain": "threadTicks"})
     page.add_init_script(WATCH)
     page.goto(report.as_uri())
     page.wait_for_function("() => window.ready")
     return page
+
+
+def cpu_seconds(page):
+    metrics = page.debugger.send("Performance.getMetrics")["metrics"]
+    return next(each["value"] for each in metrics if each["name"] == "ThreadTime")
+
+
+def repaint(page):
+    """Milliseconds of the page's CPU time to paint the view again, pixels included."""
+    start = cpu_seconds(page)
+    for _ in range(10):
+        page.evaluate(
+            f"{MAP}.update(), new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+        )
+    return (cpu_seconds(page) - start) * 100
 
 
 def drag(page, zoom):
@@ -66,13 +83,15 @@ def main(data):
         times = []
         for _ in range(5):
             with opened(browser, report) as page:
-                times.append(page.evaluate("[painted, ready]"))
-        first, whole = np.median(times, axis=0) / 1000
+                times.append([*page.evaluate("[painted / 1000, ready / 1000]"), cpu_seconds(page)])
+        first, whole, cpu = np.median(times, axis=0)
         print(f"The map shows after {first:.2f} s, and the whole report after {whole:.2f} s.")
+        print(f"The page used {cpu:.2f} s of CPU time.")
         page = opened(browser, report)
         for name, zoom in (("city", 11), ("district", 13.5), ("street", 16.5)):
             median, high, worst = np.percentile(drag(page, zoom), [50, 95, 100])
-            print(f"| {name} | {median:.0f} ms | {high:.0f} ms | {worst:.0f} ms |")
+            figures = (median, high, worst, repaint(page))
+            print("|", name, "|", *(f"{each:.0f} ms |" for each in figures))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ class Labels {
 
   addNumber(place, middle, corner, size) {
     let spots = ASIDE.slice(0, place.number <= this.look.alwaysNumbered ? undefined : 8).map(([dx, dy]) => [middle[0] + dx, middle[1] + dy]);
-    if (size >= this.look.numberedFrom) spots = [middle, ...spots.slice(0, 8)];
+    if (size >= this.look.centredFrom) spots = [middle, ...spots.slice(0, 8)];
     const isLarge = size >= this.look.cornerFrom;
     const inward = this.look.cornerInset / Math.hypot(middle[0] - corner[0], middle[1] - corner[1]);
     if (isLarge && inward < 1) spots.unshift(corner.map((each, axis) => each + inward * (middle[axis] - each)));
@@ -43,10 +43,10 @@ class Labels {
     if (spot) this.numbers.push({ place, x: spot[0], y: spot[1], leader: isLarge ? spot : middle });
   }
 
-  addZone(name, [x, y], measure) {
+  addZone(name, [x, y], clearance, measure) {
     const text = this.shortened(name);
     const width = measure(text);
-    const shift = [0, -16, 16].find((dy) => this.claim(x, y + dy, 0, width, 9));
+    const shift = [0, -16, 16].find((dy) => this.claim(x, y + dy, 0, width, clearance));
     if (shift !== undefined) this.names.push({ text, x, y: y + shift, angle: 0, width, isZone: true });
   }
 

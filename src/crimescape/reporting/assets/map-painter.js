@@ -74,8 +74,9 @@ class Painter {
     this.fade = this.atScale(look.fade) * (overTiles ? 0.7 : 1);
     this.paintShading(layers.filter((layer) => layer.shading));
     const streets = overTiles ? [] : base.streets.filter((street) => street.coarsest >= this.scale && boxesMeet(street.box, this.box));
-    const width = this.atScale(look.streetWidth);
-    // A canvas strokes many short paths far faster than one long one.
+    // A canvas strokes lines of one pixel far faster than wider ones, and short paths than long ones.
+    const wanted = this.atScale(look.streetWidth);
+    const width = wanted < 1.8 ? Math.min(wanted, 1) : wanted;
     for (const street of streets) this.draw([street], { stroke: look.streetColour, width: width * (street.isMain ? look.mainWidth : 1) });
     this.trace(base.borders.at(-1).paths);
     context.rect(...this.whole);
@@ -118,7 +119,7 @@ class Painter {
       labels.addNumber(place, this.pixel(spots[0], spots[1]), this.pixel(spots[2], spots[3]), size);
     }
     this.useFont(true);
-    if (this.scale >= look.zoneNamesFrom) for (const [name, x, y] of this.base.zones) labels.addZone(name, this.pixel(x, y), measure);
+    if (this.scale >= look.zoneNamesFrom) for (const [name, x, y] of this.base.zones) labels.addZone(name, this.pixel(x, y), this.base.zones.length > look.manyZones ? 22 : 9, measure);
     this.useFont(false);
     // The street that was searched for comes first, and then those at the chosen or first place.
     const first = places[0];

@@ -25,12 +25,14 @@ LOOK: dict[str, Any] = {
     "outside": "#8894a01f",
     "streetNamesUpTo": 16.0,
     "zoneNamesFrom": 5.0,
+    "manyZones": 40,  # more names than this are kept further apart
     "longestName": 36,  # characters
     "straightness": 0.97,  # the least chord over arc under a name
     "nameRepeat": 380,  # pixels
     "alwaysNumbered": 10,  # places; the others wait until they are large enough
     "fewPlaces": 25,  # so few are all numbered, where there is room beside them
     "numberedFrom": 20,  # pixels
+    "centredFrom": 11,  # pixels, from which a number beside its place would seem to be on another
     "cornerFrom": 44,  # pixels, from which a number leaves the middle of its place clear
     "cornerInset": 19,  # pixels
 }

@@ -73,21 +73,22 @@ class Labels:
     def number(self, number: int, middle: Floats, corner: Floats, size: float) -> Floats | None:
         """The spot for the number of a place that is `size` across."""
         spots = middle + np.array(_ASIDE if number <= LOOK["alwaysNumbered"] else _ASIDE[:8])
-        if size >= LOOK["numberedFrom"]:
+        if size >= LOOK["centredFrom"]:
             spots = np.vstack([middle, spots[:8]])
         if size >= LOOK["cornerFrom"] and (corner != middle).any():
             inward = (middle - corner) / np.hypot(*(middle - corner))
             spots = np.vstack([corner + LOOK["cornerInset"] * inward, spots])
         spots = spots[self.fit(spots[:, None])]
-        found = self.claim(np.stack([spots, spots], axis=1), NUMBER_RADIUS + 0.5)
+        found = self.claim(np.stack([spots, spots], axis=1), NUMBER_RADIUS)
         return None if found is None else spots[found]
 
     def zone_names(self, names: Sequence[str], spots: Floats) -> Iterator[Name]:
+        clearance = 9 if len(names) <= LOOK["manyZones"] else 22
         for text, spot in zip(map(shortened, names), spots, strict=True):
             half = np.array([[-0.5, 0], [0.5, 0]]) * text_width(text)
             ends = spot + np.array([[[0, 0]], [[0, -14]], [[0, 14]]]) + half
             ends = ends[self.fit(ends)]
-            if (found := self.claim(ends, 9)) is not None:
+            if (found := self.claim(ends, clearance)) is not None:
                 yield Name(text, *ends[found].mean(axis=0))
 
     def street_names(
