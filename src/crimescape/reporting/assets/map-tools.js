@@ -33,6 +33,7 @@ function addSearch(tools, currentBase, show, say) {
   input.setAttribute("list", list.id);
   const allNames = () => [...currentBase().streetNames, ...currentBase().zones.map(([name]) => name)];
   const linesOf = (...some) => currentBase().streets.filter(({ name }) => some.includes(name));
+  if (!allNames().length) form.style.display = "none";
 
   function find(typed) {
     const [base, names] = [currentBase(), allNames()];
