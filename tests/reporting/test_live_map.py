@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from pyproj import Transformer
 from shapely import affinity
 
-from crimescape.reporting.page import Page, Section, Table, Text
+from crimescape.reporting.page import Page, Section, TableBlock, Text
 from crimescape.reporting.rendering import render
 
 MAP = "document.querySelector('.live-map').placeMap"
@@ -22,7 +22,7 @@ def html(town):
         rows = [[str(n), label] for n, label in enumerate(town.labels, 1)]
         blocks = [
             town.base.map(town.layers, "Map", height=500),
-            Table(["#", "Place"], rows, [True, False], linked=True),
+            TableBlock(["#", "Place"], rows, [True, False], linked=True),
             town.base.map(town.layers, "Close-up", focus=town.boxes[:3]),
             *[Text("More to scroll to.")] * 60,
         ]

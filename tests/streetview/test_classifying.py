@@ -195,7 +195,7 @@ def test_other_regions_and_a_grid_are_scored(town, few_trees, tmp_path):
         ({"transfer_to": "nowhere"}, "must be a workspace"),
         ({"transfer_to": [3.5, None]}, "transfer_to= takes a path"),
         ({"model": "tree"}, "Choose from .auto., .logistic."),
-        ({"grid": "500"}, "grid= takes a number"),
+        ({"grid": "wide"}, "grid="),
     ],
 )
 def test_mistakes_name_their_fix(options, message, town):

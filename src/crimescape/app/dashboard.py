@@ -18,7 +18,7 @@ from crimescape.compstat.export import COLUMNS
 from crimescape.compstat.tabulate import Tabulated, tabulate
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.hotspots.options import Budget
-from crimescape.hotspots.outlook import Outlook, outlook_of
+from crimescape.hotspots.outlook import TrackedForecast, outlook_of
 from crimescape.options import PathLike
 from crimescape.reporting.maps import BaseMap
 from crimescape.reporting.maps.live import base_json
@@ -48,7 +48,7 @@ class Dashboard:
         self.notices: dict[str, str] = {}
         self._refreshing = threading.Lock()
         self._base: tuple[Binning, BaseMap | None] | None = None
-        self._outlooks = Background[Outlook]("hotspots", REFIT_SECONDS, self._changed)
+        self._outlooks = Background[TrackedForecast]("hotspots", REFIT_SECONDS, self._changed)
         self._tables = Background[Tabulated]("bulletin", RECOUNT_SECONDS, self._changed)
         self._cached_view = lru_cache(maxsize=64)(self._view)
 
@@ -155,7 +155,7 @@ class Dashboard:
         found = rows.select(*COLUMNS, "count").sort("time").collect()
         return found if (found["count"] != 1).any() else found.drop("count")
 
-    def _outlook(self, snapshot: Snapshot, wanted: Filter) -> Outlook | str | None:
+    def _outlook(self, snapshot: Snapshot, wanted: Filter) -> TrackedForecast | str | None:
         """The newest forecast for these offences and hours; None while the first is being made."""
         if snapshot.is_empty:
             return "There are no incidents yet."
@@ -165,7 +165,7 @@ class Dashboard:
         # Boxes hold for a whole week, so that there is something to check them against.
         as_of = end - timedelta(end.weekday()) if snapshot.coverage.resolution.has_days else end
 
-        def work() -> Outlook:
+        def work() -> TrackedForecast:
             return outlook_of(Selection.of(snapshot.view, key, as_of), self.options)
 
         stamp = (as_of, snapshot.layers, snapshot.binning.rows_seen)
@@ -174,7 +174,7 @@ class Dashboard:
     def forecast(self, wanted: Filter) -> Json:
         snapshot = self.refresh()
         outlook, base = self._outlook(snapshot, wanted), self._base_map(snapshot)
-        if isinstance(outlook, Outlook) and base:
+        if isinstance(outlook, TrackedForecast) and base:
             return current_boxes(snapshot, wanted, outlook, base)
         if outlook is None:
             return {"state": "working"}
@@ -216,7 +216,7 @@ class Dashboard:
         if snapshot.is_empty:
             raise TooLittleDataError("There are no incidents yet.")
         made = self._outlook(snapshot, wanted)
-        outlook = made if isinstance(made, Outlook) else None
+        outlook = made if isinstance(made, TrackedForecast) else None
         if box is None:
             wanted = replace(wanted, zone=(zone_at(snapshot, *at),), subzone=()) if at else wanted
             return zone_details(snapshot, wanted, outlook)

@@ -13,7 +13,7 @@ from crimescape.app.live.snapshot import Snapshot
 from crimescape.app.wording import about_filters
 from crimescape.errors import InputError
 from crimescape.geo.projection import WEB_MERCATOR, project
-from crimescape.hotspots.outlook import Outlook
+from crimescape.hotspots.outlook import TrackedForecast
 from crimescape.hotspots.report.map import tracked_boxes
 from crimescape.reporting.charts import week_chart
 from crimescape.reporting.maps import BaseMap
@@ -35,14 +35,16 @@ _BOX_COLUMNS = (
 )
 
 
-def _forecast_rows(snapshot: Snapshot, wanted: Filter, outlook: Outlook) -> pl.LazyFrame:
+def _forecast_rows(snapshot: Snapshot, wanted: Filter, outlook: TrackedForecast) -> pl.LazyFrame:
     """The rows that a forecast is about, at any date."""
     rows = snapshot.matching(wanted.in_every_zone(), at_any_date=True)
     is_left_out = pl.col("category").is_in(outlook.left_out).fill_null(False)
     return rows.filter(~is_left_out).drop_nulls("cell")
 
 
-def current_boxes(snapshot: Snapshot, wanted: Filter, outlook: Outlook, base: BaseMap) -> Json:
+def current_boxes(
+    snapshot: Snapshot, wanted: Filter, outlook: TrackedForecast, base: BaseMap
+) -> Json:
     """The forecast, against what has happened since it was made."""
     forecast = outlook.forecast
     rows = _forecast_rows(snapshot, wanted, outlook)
@@ -75,7 +77,7 @@ def current_boxes(snapshot: Snapshot, wanted: Filter, outlook: Outlook, base: Ba
     }
 
 
-def box_details(snapshot: Snapshot, wanted: Filter, outlook: Outlook, rank: int) -> Json:
+def box_details(snapshot: Snapshot, wanted: Filter, outlook: TrackedForecast, rank: int) -> Json:
     row = outlook.table.row(rank - 1, named=True)
     box = outlook.forecast.boxes.take(np.array([rank - 1]))
     near = ((pl.col(axis) - at[0]).abs() < box.side for axis, at in (("x", box.x), ("y", box.y)))
@@ -88,7 +90,7 @@ def box_details(snapshot: Snapshot, wanted: Filter, outlook: Outlook, rank: int)
     return _details(snapshot, wanted, title, facts, rows)
 
 
-def zone_details(snapshot: Snapshot, wanted: Filter, outlook: Outlook | None) -> Json:
+def zone_details(snapshot: Snapshot, wanted: Filter, outlook: TrackedForecast | None) -> Json:
     rows = _last_year(snapshot, snapshot.matching(wanted, at_any_date=True))
     title = ", ".join(wanted.subzone or wanted.zone) or "Everywhere"
     if outlook is None or wanted.subzone or not wanted.zone:

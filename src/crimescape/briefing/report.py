@@ -20,7 +20,7 @@ from crimescape.reporting.page import (
     Gallery,
     Map,
     Section,
-    Table,
+    TableBlock,
     Text,
 )
 from crimescape.workspace.view import ALL
@@ -61,13 +61,13 @@ def count_sections(table: pl.DataFrame) -> list[Section]:
     return sections
 
 
-def _box_list(boxes: pl.DataFrame, without: Sequence[str] = ()) -> Table:
+def _box_list(boxes: pl.DataFrame, without: Sequence[str] = ()) -> TableBlock:
     shown = {
         name: each
         for name, each in _BOX_COLUMNS.items()
         if name not in without and boxes[name].count()
     }
-    return Table.of(boxes, shown, linked=True)
+    return TableBlock.of(boxes, shown, linked=True)
 
 
 def outlook_section(
@@ -111,7 +111,7 @@ def sheet(
     else:
         blocks.append(Text("There are too few records here to place a box."))
     shown = {name: each for name, each in columns.items() if name in counts.columns}
-    blocks += [replace(Table.of(counts, shown), has_total=True), *week_blocks(week, 150)]
+    blocks += [replace(TableBlock.of(counts, shown), has_total=True), *week_blocks(week, 150)]
     blocks.append(
         Text(
             (

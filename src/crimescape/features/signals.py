@@ -54,7 +54,7 @@ class SiteGroups:
 
 
 @dataclass(frozen=True)
-class Totals:
+class FadingTotals:
     """Fading counts by place at day `origin`. The last row of `others` is every incident."""
 
     origin: int
@@ -100,7 +100,7 @@ class Signals:
         history: History,
         places: SiteGroups,
         origins: Sequence[int],
-        since: Totals | None = None,
+        since: FadingTotals | None = None,
     ) -> Iterator[Floats]:
         """For each day in rising order, signals by places, from the incidents before that day.
 
@@ -121,8 +121,8 @@ class Signals:
             yield signals
 
     def totals(
-        self, history: History, places: SiteGroups, origin: int, since: Totals | None = None
-    ) -> Totals:
+        self, history: History, places: SiteGroups, origin: int, since: FadingTotals | None = None
+    ) -> FadingTotals:
         count, streams = len(places.x), sum(len(codes) + 1 for codes in self.groups.values()) + 1
         own, others = (
             np.zeros((rows, count), np.float32) for rows in (len(OWN_HALF_LIVES), streams)
@@ -152,7 +152,7 @@ class Signals:
         gain = np.sqrt(visits) - before
         sites = np.flatnonzero(gain)
         np.add.at(known, places.of_site[sites], gain[sites])
-        return Totals(origin, own, others, known, visits)
+        return FadingTotals(origin, own, others, known, visits)
 
     def _add_others(self, others: Floats, new: History, place: Ints, fading: Floats) -> None:
         np.add.at(others[-1], place, new.weight * fading)

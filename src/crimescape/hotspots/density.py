@@ -16,7 +16,7 @@ from crimescape.options.distances import MILE
 from crimescape.progress import busy
 from crimescape.reporting import maps
 from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Bullets, Page, Section, Table
+from crimescape.reporting.page import Bullets, Page, Section, TableBlock
 from crimescape.reporting.result import Result, run_record
 from crimescape.selection.incidents import Selection
 from crimescape.sources.numbers import read_numbers
@@ -76,7 +76,7 @@ def map_density(options: DensityOptions) -> Result:
             "Where",
             [
                 base.map(maps.heat(outlines, "the density"), "Heat map"),
-                Table.of(shown, columns),
+                TableBlock.of(shown, columns),
             ],
         ),
         Section("What was done to the data", [Bullets(selection.data_notes(area, inside))]),

@@ -18,7 +18,7 @@ SAME_PLACE = 0.25  # the share of a box that the other period's boxes must cover
 
 
 @dataclass(frozen=True)
-class Outlook:
+class TrackedForecast:
     """`table` is that of `hotspots`, with a `status` column."""
 
     forecast: Forecast
@@ -30,14 +30,14 @@ class Outlook:
     warnings: list[str]
 
 
-def outlook_of(selection: Selection, budget: Budget) -> Outlook:
+def outlook_of(selection: Selection, budget: Budget) -> TrackedForecast:
     """The default model's, for the selection's offences and shift."""
     shift = selection.filter
     options = Modelling(**budget.keywords(Budget), hours=shift.hours, weekdays=shift.weekdays)
     return tracked_forecast(HotspotJob.of(selection, options))
 
 
-def tracked_forecast(job: HotspotJob) -> Outlook:
+def tracked_forecast(job: HotspotJob) -> TrackedForecast:
     forecaster = fit_forecaster(job.model, job.past, job.task)
     forecast = forecaster.forecast(job.past, explain=True)
     table, profiles = describe_forecast(job, forecast)
@@ -49,7 +49,7 @@ def tracked_forecast(job: HotspotJob) -> Outlook:
         status = pl.Series(np.where(_covered_by(boxes, earlier), "persistent", "new"))
         fading = earlier.take(~_covered_by(earlier, boxes))
     table, share = table.with_columns(status=status), len(table) * task.place_share
-    return Outlook(
+    return TrackedForecast(
         forecast, table, profiles, fading, share, selection.left_out, selection.gap_warnings
     )
 

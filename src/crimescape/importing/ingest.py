@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -195,7 +196,8 @@ def _store(
     dry_run: bool,
     notes: Sequence[str] = (),
 ) -> Imported:
-    with busy("Storing"):
+    with busy("Storing"), ThreadPoolExecutor(1) as pool:
+        whereabouts = pool.submit(where_points_fall, batches)
         # Planned before locking too, so that a refusal neither makes nor migrates a workspace.
         early = dry_run or not store.exists or is_outdated(store)
         if dry_run:
@@ -221,7 +223,7 @@ def _store(
             or [pl.DataFrame(schema=["file", "row", "reason"])]
         ),
         notes=[*plan.entry.notes, *notes_on_missing(batches, plan.entry.counts["rows_unlocated"])],
-        whereabouts=where_points_fall(batches),
+        whereabouts=whereabouts.result(),
         dry_run=dry_run,
     )
 

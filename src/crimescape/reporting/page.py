@@ -46,7 +46,7 @@ class Map:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     """Cells are text. With `linked`, row n is place n of the section's map, or the page's."""
 
     headings: Sequence[str]
@@ -64,7 +64,7 @@ class Table:
         columns: Mapping[str, tuple[str, str | Callable[[Any], str]]],
         *,
         linked: bool = False,
-    ) -> "Table":
+    ) -> "TableBlock":
         """`columns` maps a column to its heading and its format; an empty format means text."""
 
         def cell(value: Any, style: str | Callable[[Any], str]) -> str:
@@ -90,7 +90,7 @@ class Table:
         style: str,
         *,
         sort: bool = False,
-    ) -> "Table":
+    ) -> "TableBlock":
         """The mean `value` for each of the `rows` (columns, with headings) and each of `across`."""
         names = frame[across].unique(maintain_order=True).cast(pl.String).to_list()
         names = sorted(names) if sort else names
@@ -109,7 +109,7 @@ class Gallery:
     figures: Mapping[str, Figure | Map]
 
 
-Block = Text | Bullets | Figure | Map | Table | Gallery
+Block = Text | Bullets | Figure | Map | TableBlock | Gallery
 
 
 @dataclass(frozen=True)

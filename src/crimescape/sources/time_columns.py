@@ -10,7 +10,14 @@ import polars as pl
 
 from crimescape.errors import AmbiguousInputError
 from crimescape.sources import vocabulary as v
-from crimescape.sources.dates import ORDERS, DateOrder, month_number, read_stamps, read_time_of_day
+from crimescape.sources.dates import (
+    ORDERS,
+    DateOrder,
+    month_number,
+    prepare_stamps,
+    read_stamps,
+    read_time_of_day,
+)
 from crimescape.sources.tables import as_text
 
 Moment = Literal["time", "end_time", "reported"]
@@ -155,7 +162,8 @@ def _strength(name: str) -> tuple[int, int, bool]:
 
 
 def _best_reading(values: pl.Series) -> pl.DataFrame:
-    readings = [read_stamps(values, order) for order in ORDERS]
+    prepared = prepare_stamps(values)
+    readings = [read_stamps(prepared, order) for order in ORDERS]
     return max(readings, key=lambda stamps: stamps["day"].count())
 
 

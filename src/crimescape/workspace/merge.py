@@ -33,6 +33,15 @@ from crimescape.workspace.summaries import (
 _A_MONTH = timedelta(31)  # one row's date may be another's month
 
 
+def _in_dates_of(incoming: pl.DataFrame) -> pl.Expr:
+    """True for a row in the file's days, or in its months where either side has only months."""
+    day = pl.col("time").cast(pl.Date)
+    first, last = incoming.select(first=day.min(), last=day.max()).row(0)
+    months = first.replace(day=1), (last.replace(day=1) + _A_MONTH).replace(day=1)
+    is_monthly = (pl.col("precision") == "month") | (incoming["precision"] == "month").any()
+    return day.is_between(first, last) | (is_monthly & day.is_between(*months, closed="left"))
+
+
 class Merge:
     """The stored rows that the files could touch, as each file in turn changes them."""
 
@@ -97,10 +106,13 @@ class Merge:
             start, end = datetime.min, datetime.max
         ids = hashed_ids(incoming)
         self._load(start, end, ids, any_row=file.whole or incoming["id"].has_nulls())
+        has_id = pl.any_horizontal(pl.col(IDS).hash().is_in(pl.Series(ids).implode()))
+        holds = (self.rows.select(test.any()).item() for test in (_in_dates_of(incoming), has_id))
+        if not (file.earlier or any(holds)):  # as for the next month's file
+            return pl.repeat(False, len(self.rows), eager=True)
         concerned = self.rows["time"].is_between(start, end)
         if len(ids) and not concerned.all():
-            own = pl.col(IDS).hash().is_in(pl.Series(ids).implode())
-            concerned |= self.rows.select(pl.any_horizontal(own)).to_series()
+            concerned |= self.rows.select(has_id).to_series()
         # Separate files cannot share a row that one of them was matched with.
         return concerned & ~(self.rows[VOUCHED] & (file.treat_as == "separate"))
 

@@ -50,7 +50,7 @@ class StreetSpellings:
 
 
 def with_tidy_streets(rows: pl.DataFrame) -> pl.DataFrame | None:
-    """Version 0.2 stored `A ST / B AVE` as one street. None if no row is in that form."""
+    """Version 0.1 stored `A ST / B AVE` as one street. None if no row is in that form."""
     is_bare = pl.col("block").is_null() & pl.col("cross_street").is_null()
     bare = rows.select(pl.when(is_bare).then("street")).to_series()
     names = bare.drop_nulls().unique().cast(pl.String)

@@ -8,7 +8,7 @@ import polars as pl
 
 from crimescape import phrases
 from crimescape.reporting.charts import ranked_bars
-from crimescape.reporting.page import Block, Columns, Page, Section, Table
+from crimescape.reporting.page import Block, Columns, Page, Section, TableBlock
 from crimescape.selection import gaps as coverage
 from crimescape.workspace.coverage import Gap
 
@@ -62,7 +62,7 @@ def count_page(
             columns[name] = (heading, ",d")
             columns[f"{name} change"] = ("Change", lambda pair: phrases.change(*pair.values()))
             table = table.with_columns(pl.struct("count", name).alias(f"{name} change"))
-    blocks: list[Block] = [replace(Table.of(table, columns), has_total=True)]
+    blocks: list[Block] = [replace(TableBlock.of(table, columns), has_total=True)]
     if len(labels) == 1 and 2 < len(table) <= CHARTED + 1:
         parts = table[1:].drop_nulls("count")
         blocks.append(ranked_bars(parts[:, 0], parts["count"], "The counts", "Incidents"))

@@ -9,7 +9,7 @@ import polars as pl
 from crimescape import phrases
 from crimescape.compstat.suppression import SMALLEST_SHOWN
 from crimescape.compstat.table import YTD
-from crimescape.reporting.page import Table
+from crimescape.reporting.page import TableBlock
 from crimescape.selection.gaps import spans
 from crimescape.workspace.coverage import Period
 from crimescape.workspace.view import ALL
@@ -86,7 +86,7 @@ def lateness_note(table: pl.DataFrame, basis: str | None) -> str | None:
     )
 
 
-def wide_table(rows: pl.DataFrame, key: str, most: int) -> Table:
+def wide_table(rows: pl.DataFrame, key: str, most: int) -> TableBlock:
     """A line for each area or category, with every window side by side, and the total first."""
     windows = rows["window"].unique(maintain_order=True).to_list()
     sizes = rows.group_by(key, maintain_order=True).agg(
@@ -110,7 +110,7 @@ def wide_table(rows: pl.DataFrame, key: str, most: int) -> Table:
         ]
         for name in sorted(ordered[key], key=lambda name: name != ALL)
     ]
-    table = Table(headings, lines, [False] + [True] * (len(headings) - 1))
+    table = TableBlock(headings, lines, [False] + [True] * (len(headings) - 1))
     return replace(table, omitted=len(sizes) - len(lines), has_total=True)
 
 

@@ -9,7 +9,7 @@ from crimescape.hotspots.report.backtest import cost_of_rotation
 from crimescape.reporting import maps
 from crimescape.reporting.charts import ACCENT, HEAT, PALETTE, bars, chart
 from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Columns, Page, Section, Table, Text
+from crimescape.reporting.page import Columns, Page, Section, TableBlock, Text
 from crimescape.sources.shapes import Layer
 
 _SHARES = {
@@ -84,7 +84,7 @@ def audit_page(
             "Who lives there",
             [
                 chart(traces, "Each group's shares", y="%"),
-                Table.of(exposure, columns),
+                TableBlock.of(exposure, columns),
                 Text(_METHOD, quiet=True),
             ],
         ),

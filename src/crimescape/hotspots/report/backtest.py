@@ -8,7 +8,7 @@ from crimescape import phrases
 from crimescape.hotspots.rolling_origin import GIVEN, HISTORY_ONLY, UNROTATED, VARIANTS, BacktestRun
 from crimescape.hotspots.scores import calibration
 from crimescape.reporting.charts import ACCENT, PALETTE, bars, chart, line
-from crimescape.reporting.page import Block, Figure, Section, Table, Text
+from crimescape.reporting.page import Block, Figure, Section, TableBlock, Text
 from crimescape.workspace.spans import Span
 
 _LABELS = {
@@ -134,7 +134,7 @@ def backtest_section(backtest: BacktestRun, scores: pl.DataFrame) -> Section:
 
 def comparison_section(method: str, periods: pl.DataFrame, scores: pl.DataFrame) -> Section:
     gain = pl.struct("pai_gain", "pai_gain_low", "pai_gain_high")
-    table = Table.of(
+    table = TableBlock.of(
         scores.with_columns(
             pl.col("model").replace({m: _label(m) for m in scores["model"]}), gain=gain
         ),
@@ -188,6 +188,6 @@ def calibration_section(backtest: BacktestRun) -> Section:
                 y="Incidents",
                 height=260,
             ),
-            Table.of(bands, columns),
+            TableBlock.of(bands, columns),
         ],
     )

@@ -8,7 +8,7 @@ from crimescape import phrases
 from crimescape.arrays import Floats
 from crimescape.hotspots.forecaster import Forecast
 from crimescape.reporting.charts import grid_paths
-from crimescape.reporting.page import Columns, Page, Section, Table, Text
+from crimescape.reporting.page import Columns, Page, Section, TableBlock, Text
 from crimescape.workspace.coverage import Resolution
 from crimescape.workspace.preferences import Preferences
 from crimescape.workspace.zones import UNKNOWN
@@ -67,7 +67,7 @@ def boxes_section(boxes: pl.DataFrame, profiles: Floats, resolution: Resolution)
         "reason": ("Why", ""),
     }
     shown = {name: each for name, each in columns.items() if name in boxes and boxes[name].count()}
-    table = Table.of(boxes, shown, linked=True)
+    table = TableBlock.of(boxes, shown, linked=True)
     if not profiles.any():
         return Section("The boxes, ranked", [table])
     key = (

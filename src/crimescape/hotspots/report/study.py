@@ -3,7 +3,7 @@
 import polars as pl
 
 from crimescape.reporting.charts import ranked_bars
-from crimescape.reporting.page import Block, Columns, Section, Table, Text
+from crimescape.reporting.page import Block, Columns, Section, TableBlock, Text
 
 _SPLITS = {"random": "Split at random, as in the paper:", "time": "Split by time:"}
 
@@ -49,7 +49,7 @@ def study_sections(methods: pl.DataFrame, clusters: pl.DataFrame) -> list[Sectio
         return [
             block
             for split, title in _SPLITS.items()
-            for block in (Text(title), Table.of(rows.filter(split=split), measures))
+            for block in (Text(title), TableBlock.of(rows.filter(split=split), measures))
         ]
 
     cells = ("true_positive", "false_positive", "false_negative", "true_negative")
@@ -74,8 +74,10 @@ def study_sections(methods: pl.DataFrame, clusters: pl.DataFrame) -> list[Sectio
         Section("CHART and other classifiers", [Text(unit), *by_split("classifiers")]),
         Section(
             "Confusion matrices",
-            [Table.of(methods.filter(pl.col("method").is_in(["CHART", "auto"])), confusion)],
+            [TableBlock.of(methods.filter(pl.col("method").is_in(["CHART", "auto"])), confusion)],
         ),
         Section("What each part adds", by_split("ablation")),
-        Section("The hot-spot clusters", [Table.of(clusters, grouped), Text(caution, quiet=True)]),
+        Section(
+            "The hot-spot clusters", [TableBlock.of(clusters, grouped), Text(caution, quiet=True)]
+        ),
     ]

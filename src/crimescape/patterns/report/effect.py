@@ -10,7 +10,7 @@ from crimescape import phrases
 from crimescape.reporting import maps
 from crimescape.reporting.charts import ACCENT, PALETTE, QUIET, chart, line
 from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Columns, Figure, Page, Section, Table, Text
+from crimescape.reporting.page import Columns, Figure, Page, Section, TableBlock, Text
 from crimescape.sources.shapes import Layer
 
 ROLES = ("treated", "treated buffer", "control", "control buffer")
@@ -151,8 +151,8 @@ def effect_page(
     drawn = base.map(fills[::-1], "Map of the treated and control areas", height=520)
     over_time = _chart(series, periods[-1][0])
     sections = [
-        Section("Before and after", [over_time, Table.of(areas.columns, counts)]),
-        Section("The estimate", [Table.of(shown, columns), Text(method, quiet=True)]),
+        Section("Before and after", [over_time, TableBlock.of(areas.columns, counts)]),
+        Section("The estimate", [TableBlock.of(shown, columns), Text(method, quiet=True)]),
         Section("The areas", [drawn]),
     ]
     period, warnings = phrases.period(*periods[-1]), [_UNLIKE] * is_unlike

@@ -15,7 +15,7 @@ from crimescape.places.cells import Cells
 from crimescape.reporting import maps
 from crimescape.reporting.charts import HEAT, PALETTE
 from crimescape.reporting.maps import BaseMap, MapLayer
-from crimescape.reporting.page import Block, Columns, Section, Table, Text
+from crimescape.reporting.page import Block, Columns, Section, TableBlock, Text
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.preferences import Preferences
 
@@ -71,7 +71,7 @@ def _listed(groups: Layer, noun: str, counted: str) -> tuple[MapLayer, list[Bloc
         "count": (counted, ",d"),
         "share": ("Share of all", phrases.percent),
     }
-    table = replace(Table.of(top, columns, linked=True), omitted=len(groups.shapes) - len(top))
+    table = replace(TableBlock.of(top, columns, linked=True), omitted=len(groups.shapes) - len(top))
     return numbered, [table] if len(top) else []
 
 
@@ -97,7 +97,7 @@ def courses(
     sizes = [f"{rows.sum():,} {name}" for name, rows in found.items() if rows.any()]
     numbered, listed = _listed(new, "New hot spot", "Incidents in the last step")
     figure = base.map([*layers[::-1], numbered], "Map of each hot cell's course")
-    legend = Table(["Course", "Meaning", "Cells"], lines, [False, False, True])
+    legend = TableBlock(["Course", "Meaning", "Cells"], lines, [False, False, True])
     said = f"Over time, the hot cells are {phrases.joined(sizes)}."
     return said, Section(title, [figure, *listed, legend, method])
 
@@ -145,7 +145,7 @@ def near_repeats(knox: pl.DataFrame | None, unit: str, units: Preferences) -> Fi
         f"{CLEAR_RATIO:g} times the expected number with p at most {limit:.3g}. One event that "
         "is recorded several times shows as the same place and day."
     )
-    table = Table(["Distance", *soon.values()], lines, [False] + [True] * len(soon))
+    table = TableBlock(["Distance", *soon.values()], lines, [False] + [True] * len(soon))
     return said, Section(title, [table, Text(method, quiet=True)])
 
 
@@ -167,7 +167,7 @@ def concentration(table: pl.DataFrame) -> Finding:
         if name.startswith("places_with")
     }
     columns["gini"] = ("Generalised Gini", ".2f")
-    return said, Section("Concentration", [Table.of(table, columns)])
+    return said, Section("Concentration", [TableBlock.of(table, columns)])
 
 
 def top_segments(base: BaseMap, segments: Layer, incidents: float, units: Preferences) -> Finding:
@@ -184,7 +184,7 @@ def top_segments(base: BaseMap, segments: Layer, incidents: float, units: Prefer
     placed = phrases.percent(float(segments.columns["count"].sum()) / incidents)
     blocks: list[Block] = [
         base.map([ranked], "Map of the top street segments", focus=lines, height=480),
-        Table.of(top, columns, linked=True),
+        TableBlock.of(top, columns, linked=True),
         Text(
             f"A segment runs between junctions. {placed} of the incidents lie within "
             f"{units.distance(REACH)} of one.",

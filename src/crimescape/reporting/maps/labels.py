@@ -26,7 +26,7 @@ _ASIDE = [
 
 
 @dataclass(frozen=True)
-class Name:
+class StreetLabel:
     text: str
     x: float
     y: float
@@ -50,7 +50,7 @@ def text_width(text: str) -> float:
     return NAME_SIZE * sum(map(ems, text))
 
 
-class Labels:
+class LabelSpace:
     """Each label takes the room around a line segment. The first to ask for a spot gets it."""
 
     def __init__(self, width: float, height: float) -> None:
@@ -82,18 +82,18 @@ class Labels:
         found = self.claim(np.stack([spots, spots], axis=1), NUMBER_RADIUS)
         return None if found is None else spots[found]
 
-    def zone_names(self, names: Sequence[str], spots: Floats) -> Iterator[Name]:
+    def zone_names(self, names: Sequence[str], spots: Floats) -> Iterator[StreetLabel]:
         clearance = 9 if len(names) <= LOOK["manyZones"] else 22
         for text, spot in zip(map(shortened, names), spots, strict=True):
             half = np.array([[-0.5, 0], [0.5, 0]]) * text_width(text)
             ends = spot + np.array([[[0, 0]], [[0, -14]], [[0, 14]]]) + half
             ends = ends[self.fit(ends)]
             if (found := self.claim(ends, clearance)) is not None:
-                yield Name(text, *ends[found].mean(axis=0))
+                yield StreetLabel(text, *ends[found].mean(axis=0))
 
     def street_names(
         self, names: Sequence[str], lines: Any, near: Any, clearance: float
-    ) -> Iterator[Name]:
+    ) -> Iterator[StreetLabel]:
         """Each name once, on a straight stretch as close to `near` as there is room for."""
         texts, named = list(map(shortened, names)), set()
         width, length = np.array(list(map(text_width, texts))), shapely.length(lines)
@@ -118,7 +118,9 @@ class Labels:
                 named.add(texts[n])
                 (dx, dy), (x, y) = half[own[found]], middle[own[found]]
                 # Upright, and read upwards on a street that runs about north.
-                yield Name(texts[n], x, y, (math.degrees(math.atan2(dy, dx)) + 100) % 180 - 100)
+                yield StreetLabel(
+                    texts[n], x, y, (math.degrees(math.atan2(dy, dx)) + 100) % 180 - 100
+                )
 
 
 def _points_along(lines: Any, line: Any, distance: Floats) -> Floats:

@@ -7,9 +7,9 @@ import shapely
 from crimescape.options.distances import FOOT, MILE, Units
 from crimescape.reporting.charts import INK
 from crimescape.reporting.maps import drawing
-from crimescape.reporting.maps.frame import Frame, escaped, fitted, paint
 from crimescape.reporting.maps.labels import NAME_SIZE, text_width
 from crimescape.reporting.maps.layers import Style, in_legend, numbered
+from crimescape.reporting.maps.viewport import Viewport, escaped, fitted, paint
 from crimescape.reporting.page import Map
 
 PAPER_WIDTH = 690  # pixels between the margins, on A4 and on Letter
@@ -29,14 +29,14 @@ def static_map(shown: Map, width: int = PAPER_WIDTH) -> str:
     key, lines = _key(shown, width)
     tall = height - lines * KEY_LINE - GAP
     view = drawing.view_of(shown.base.area.shape if shown.focus is None else shown.focus, 0.04)
-    frame, parts = Frame(shown, view, width, tall), []
+    frame, parts = Viewport(shown, view, width, tall), []
     places = [shape for _, shape in numbered(shown.layers)[:CLOSE_UPS]]
     has_names = any(shown.base.streets.ranked.names)
     if shown.static and places and has_names and frame.scale > LEGIBLE_SCALE:
         left = width - CLOSE_UP_WIDTH
         key, lines = _key(shown, left)
         tall = height - lines * KEY_LINE - GAP
-        frame = Frame(shown, view, left - GAP, tall)
+        frame = Viewport(shown, view, left - GAP, tall)
         parts.append(_close_ups(shown, places, left, tall))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
@@ -56,7 +56,7 @@ def _close_ups(shown: Map, places: list[shapely.Geometry], left: int, tall: int)
     )
     reach = max(reach, drawing.SMALLEST_VIEW / 3)
     frames = [
-        Frame(shown, (x - reach, y - reach, x + reach, y + reach), CLOSE_UP_WIDTH, step - GAP)
+        Viewport(shown, (x - reach, y - reach, x + reach, y + reach), CLOSE_UP_WIDTH, step - GAP)
         for x, y in middles
     ]
     bar = scale_bar(frames[0].scale, shown.base.units)

@@ -11,7 +11,7 @@ from crimescape.learning.roc import Roc
 from crimescape.reporting import maps
 from crimescape.reporting.charts import ACCENT, HEAT, PALETTE, ranked_bars, roc_chart
 from crimescape.reporting.maps import BaseMap
-from crimescape.reporting.page import Block, Columns, Map, Section, Table, Text
+from crimescape.reporting.page import Block, Columns, Map, Section, TableBlock, Text
 
 # The share of cells that score at least as high, and that band's colour.
 BANDS = ((0.5, HEAT[0]), (0.25, HEAT[2]), (0.1, HEAT[4]), (0.03, "#7f2704"))
@@ -74,7 +74,7 @@ def map_sections(base: BaseMap, shapes: Any, cells: pl.DataFrame) -> list[Sectio
     return sections
 
 
-def _top_cells(rows: pl.DataFrame, *, linked: bool) -> Table:
+def _top_cells(rows: pl.DataFrame, *, linked: bool) -> TableBlock:
     columns: Columns = {
         "rank": ("#", "d"),
         "name": ("Place", ""),
@@ -84,7 +84,7 @@ def _top_cells(rows: pl.DataFrame, *, linked: bool) -> Table:
     }
     rows = rows.with_row_index("rank", 1)
     filled = {n: c for n, c in columns.items() if rows[n].count()}
-    return Table.of(rows, filled, linked=linked)
+    return TableBlock.of(rows, filled, linked=linked)
 
 
 def quality_section(scores: pl.DataFrame, curves: Mapping[str, Roc]) -> Section:
@@ -109,7 +109,7 @@ def quality_section(scores: pl.DataFrame, curves: Mapping[str, Roc]) -> Section:
     )
     shown = dict(list(curves.items())[: len(PALETTE)])
     blocks: list[Block] = [
-        Table.of(table, {n: c for n, c in columns.items() if n in table.columns}),
+        TableBlock.of(table, {n: c for n, c in columns.items() if n in table.columns}),
         roc_chart(shown, "ROC curve of each offence"),
         Text(note, quiet=True),
     ]

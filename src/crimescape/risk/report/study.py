@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from crimescape.reporting.charts import ranked_bars, roc_chart
-from crimescape.reporting.page import Block, Columns, Gallery, Section, Table, Text
+from crimescape.reporting.page import Block, Columns, Gallery, Section, TableBlock, Text
 from crimescape.risk.experiments import SIGNIFICANCE, SIZES, StudyResults
 from crimescape.risk.options import PAPER_MODELS
 
@@ -54,15 +54,15 @@ def _sizes(sizes: pl.DataFrame) -> list[Block]:
         "pois": ("Points of interest", ",d"),
         "incidents": ("Incidents", ",d"),
     }
-    shares = Table.crossed(sizes, {"category": "Offence"}, "town", "hot_share", ".0%")
-    return [Table.of(totals, columns), Text("The share of cells that are hot:"), shares]
+    shares = TableBlock.crossed(sizes, {"category": "Offence"}, "town", "hot_share", ".0%")
+    return [TableBlock.of(totals, columns), Text("The share of cells that are hot:"), shares]
 
 
 def _areas(areas: pl.DataFrame) -> Iterator[Block]:
     headings = {"town": "Town", "category": "Offence"}
     for split, title in _SPLITS.items():
         yield Text(f"{title}:")
-        yield Table.crossed(areas.filter(split=split), headings, "model", "auc", ".3f")
+        yield TableBlock.crossed(areas.filter(split=split), headings, "model", "auc", ".3f")
 
 
 def _curves(results: StudyResults, town: str) -> Gallery:
@@ -83,7 +83,9 @@ def _tests(tests: pl.DataFrame) -> Iterator[Block]:
     for split, title in _SPLITS.items():
         rows = wins.filter(split=split).sort("model", "against")
         yield Text(f"{title}:")
-        yield Table.crossed(rows, {"model": "Better than"}, "against", "wins", ".0f", sort=True)
+        yield TableBlock.crossed(
+            rows, {"model": "Better than"}, "against", "wins", ".0f", sort=True
+        )
 
 
 def _attributes(ranked: pl.DataFrame) -> Gallery:
@@ -103,10 +105,10 @@ def _reduction(areas: pl.DataFrame) -> list[Block]:
         "Mean AUC over the offences, on the first round of random folds. Attributes and "
         "components are chosen inside each training fold."
     )
-    return [Text(said), Table.crossed(rows, headings, "size", "auc", ".3f")]
+    return [Text(said), TableBlock.crossed(rows, headings, "size", "auc", ".3f")]
 
 
 def _transfer(areas: pl.DataFrame) -> list[Block]:
     headings = {"model": "Model", "category": "Offence", "trained_on": "Trained on"}
     said = "AUC in the column's town. From a town to itself, it is the figure for spatial blocks."
-    return [Text(said), Table.crossed(areas, headings, "town", "auc", ".3f")]
+    return [Text(said), TableBlock.crossed(areas, headings, "town", "auc", ".3f")]

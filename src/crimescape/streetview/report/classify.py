@@ -20,7 +20,7 @@ from crimescape.reporting.page import (
     Figure,
     Gallery,
     Section,
-    Table,
+    TableBlock,
     Text,
 )
 from crimescape.streetview.dataset import Dataset
@@ -118,12 +118,14 @@ def map_section(
         "images": ("Images", ",d"),
     }
     figure = base.map([*under, *layers, listed], "Map of the classified places")
-    return Section("Where", [figure, Table.of(top, columns, linked=True)])
+    return Section("Where", [figure, TableBlock.of(top, columns, linked=True)])
 
 
 def quality_section(found: Classified) -> Section:
     curves = {name: roc_curve(found.high, scores) for name, scores in found.tested.items()}
-    table = Table.of(found.rates, {"model": ("Model", ""), "split": ("Split", ""), **RATE_COLUMNS})
+    table = TableBlock.of(
+        found.rates, {"model": ("Model", ""), "split": ("Split", ""), **RATE_COLUMNS}
+    )
     note = f"{RATES_NOTE} The interval is DeLong's, which takes places to be independent."
     return Section(
         "How good are the scores?",
@@ -213,7 +215,9 @@ def transfer_sections(transfers: pl.DataFrame | None) -> list[Section]:
         yaxis={"rangemode": "normal"},
     )
     note = Text("The training region's own rows are from its spatial blocks.", quiet=True)
-    return [Section("Other regions", [figure, Table.of(transfers, columns | RATE_COLUMNS), note])]
+    return [
+        Section("Other regions", [figure, TableBlock.of(transfers, columns | RATE_COLUMNS), note])
+    ]
 
 
 def data_section(dataset: Dataset, blocks: SpatialFolds, places: pl.DataFrame) -> Section:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from crimescape import phrases
-from crimescape.reporting.page import Page, Section, Table, Text
+from crimescape.reporting.page import Page, Section, TableBlock, Text
 from crimescape.reporting.result import Result
 from crimescape.streetview.regions import Region
 from crimescape.streetview.report.label import UNLABELLED, label_map
@@ -51,14 +51,14 @@ def coverage_warnings(places: pl.DataFrame) -> list[str]:
     ]
 
 
-def coverage_table(places: pl.DataFrame) -> Table:
+def coverage_table(places: pl.DataFrame) -> TableBlock:
     columns = {
         "label": ("Label", ""),
         "places": ("Places", ",d"),
         "covered": ("With imagery", ".0%"),
         "images": ("Images at such a place (median)", ",.0f"),
     }
-    return Table.of(coverage_by_label(places), columns)
+    return TableBlock.of(coverage_by_label(places), columns)
 
 
 def credits_section(views: pl.DataFrame) -> Section:
@@ -69,7 +69,7 @@ def credits_section(views: pl.DataFrame) -> Section:
     )
     columns = {"credit": ("Credit", ""), "licence": ("Licence", ""), "photos": ("Photos", ",d")}
     note = Text("credits.csv has each photo's credit and licence.", quiet=True)
-    return Section("Credits", [Table.of(counts.head(15), columns), note])
+    return Section("Credits", [TableBlock.of(counts.head(15), columns), note])
 
 
 def google_cost(requests: int) -> str:

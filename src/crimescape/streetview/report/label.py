@@ -10,7 +10,7 @@ from crimescape.arrays import Floats
 from crimescape.reporting import maps
 from crimescape.reporting.charts import ACCENT
 from crimescape.reporting.maps import MapLayer
-from crimescape.reporting.page import Map, Page, Section, Table, Text
+from crimescape.reporting.page import Map, Page, Section, TableBlock, Text
 from crimescape.reporting.result import Result
 from crimescape.streetview.narratives import KINDS, Agreement
 from crimescape.streetview.report.results import step_result
@@ -63,12 +63,12 @@ def count_labels(places: pl.DataFrame) -> str:
     return f"{phrases.joined(said)} places"
 
 
-def origins_table(places: pl.DataFrame) -> Table:
+def origins_table(places: pl.DataFrame) -> TableBlock:
     label = pl.col("label").fill_null(UNLABELLED)
     kinds = (HIGH, LOWER, UNLABELLED)
     counts = places.group_by("origin").agg((label == kind).sum().alias(kind) for kind in kinds)
     columns = {kind: (kind.capitalize(), ",d") for kind in kinds}
-    return Table.of(counts.sort("origin"), {"origin": ("From", ""), **columns})
+    return TableBlock.of(counts.sort("origin"), {"origin": ("From", ""), **columns})
 
 
 def labels_result(
@@ -101,5 +101,5 @@ def agreement_section(agreement: Agreement) -> Section:
     note = (
         "Rows are the first reviewer's kinds, and columns the second's. Both saw the suggestions."
     )
-    table = Table(["", *KINDS], rows, [False, *(True for _ in KINDS)])
+    table = TableBlock(["", *KINDS], rows, [False, *(True for _ in KINDS)])
     return Section("Agreement", [table, Text(note, quiet=True)])

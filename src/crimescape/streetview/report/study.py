@@ -3,7 +3,7 @@
 import polars as pl
 
 from crimescape.reporting.charts import PALETTE, bars, chart
-from crimescape.reporting.page import Columns, Section, Table, Text
+from crimescape.reporting.page import Columns, Section, TableBlock, Text
 from crimescape.streetview.experiments import ALL
 from crimescape.streetview.options import AUTO, PAPER_MODELS
 from crimescape.streetview.report.classify import RATES_NOTE
@@ -36,15 +36,15 @@ def study_lead(results: pl.DataFrame) -> list[str]:
     ]
 
 
-def _comparison(rows: pl.DataFrame, by: str) -> list[Text | Table]:
+def _comparison(rows: pl.DataFrame, by: str) -> list[Text | TableBlock]:
     models = rows["model"].unique(maintain_order=True).to_list()
     columns: Columns = {by: (by.capitalize(), "")}
     columns |= {m: (m, lambda cell: "{accuracy:.1%} / {auc:.3f}".format(**cell)) for m in models}
-    blocks: list[Text | Table] = []
+    blocks: list[Text | TableBlock] = []
     for split, words in _SPLITS.items():
         cells = rows.filter(split=split).with_columns(cell=pl.struct("accuracy", "auc"))
         table = cells.pivot("model", index=by, values="cell")
-        blocks += [Text(f"Accuracy / AUC on {words}:"), Table.of(table, columns)]
+        blocks += [Text(f"Accuracy / AUC on {words}:"), TableBlock.of(table, columns)]
     return blocks
 
 

@@ -9,7 +9,7 @@ import shapely
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.options import Frame, takes
 from crimescape.options.common import WORKSPACE
-from crimescape.reporting.page import Columns, Section, Table
+from crimescape.reporting.page import Columns, Section, TableBlock
 from crimescape.reporting.result import Result
 from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
@@ -199,7 +199,7 @@ def label_zones(options: ZoneLabelOptions) -> Result:
         files,
         lead,
         selection.settings() | names | {"count": options.count, "reference": options.reference},
-        sections=[Section("Crime scores", [Table.of(ranked, columns)])],
+        sections=[Section("Crime scores", [TableBlock.of(ranked, columns)])],
         tables={"zones": table},
         seed=options.seed,
         data_version=view.store.version,

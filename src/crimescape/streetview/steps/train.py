@@ -10,7 +10,7 @@ from crimescape import phrases
 from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.options import takes
 from crimescape.reporting.files import replacing
-from crimescape.reporting.page import Columns, Page, Section, Table
+from crimescape.reporting.page import Columns, Page, Section, TableBlock
 from crimescape.reporting.result import Result, check_folder
 from crimescape.streetview.options import TrainSegmenterOptions
 from crimescape.streetview.report.results import skipped_sentence, step_result
@@ -102,7 +102,7 @@ def train_segmenter(options: TrainSegmenterOptions) -> Result:
         f"Use it with `crimescape streetview segment --segmenter {path}`.",
         *skipped_sentence(skipped),
     ]
-    sections = [Section("By class", [Table.of(scores, _COLUMNS)]), *overlay_sections(overlays)]
+    sections = [Section("By class", [TableBlock.of(scores, _COLUMNS)]), *overlay_sections(overlays)]
     subtitle = f"{phrases.counted(len(examples), 'photo')} on {named(backbone)}"
     page = Page("Trained segmenter", str(named(photos.resolve())), subtitle, lead, sections)
     settings = {

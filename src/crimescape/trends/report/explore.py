@@ -8,7 +8,16 @@ import polars as pl
 
 from crimescape import phrases
 from crimescape.reporting import charts
-from crimescape.reporting.page import Block, Bullets, Figure, Gallery, Page, Section, Table, Text
+from crimescape.reporting.page import (
+    Block,
+    Bullets,
+    Figure,
+    Gallery,
+    Page,
+    Section,
+    TableBlock,
+    Text,
+)
 from crimescape.trends.quality import Finding
 from crimescape.workspace.coverage import Dates
 from crimescape.workspace.zones import UNKNOWN
@@ -112,7 +121,7 @@ def _lead(city: Explored) -> str:
     )
 
 
-def _glance(cities: Sequence[Explored]) -> Table:
+def _glance(cities: Sequence[Explored]) -> TableBlock:
     summaries = [city.summary() | {"incidents": f"{city.incidents:,}"} for city in cities]
     names = {"start": "From", "end": "Up to"}
     rows = [
@@ -121,7 +130,7 @@ def _glance(cities: Sequence[Explored]) -> Table:
         for key in list(summaries[0])[1:]
         if any(summary[key] for summary in summaries)
     ]
-    return Table(["", *(city.name for city in cities)], rows, [False] * (len(cities) + 1))
+    return TableBlock(["", *(city.name for city in cities)], rows, [False] * (len(cities) + 1))
 
 
 def _quality(city: Explored) -> list[Block]:

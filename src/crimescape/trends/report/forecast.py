@@ -17,7 +17,7 @@ from crimescape.reporting.page import (
     Gallery,
     Page,
     Section,
-    Table,
+    TableBlock,
     Text,
 )
 from crimescape.trends.panel import Panel
@@ -224,7 +224,7 @@ class TrendReport:
         return [
             self._chart(0, large=True),
             Text(f"Left of the dotted line, each forecast was made one {every} ahead.", quiet=True),
-            Table.of(rows, columns | _FORECASTS),
+            TableBlock.of(rows, columns | _FORECASTS),
         ]
 
     def _series_sections(self) -> list[Section]:
@@ -247,7 +247,7 @@ class TrendReport:
             sections.append(Section(f"By {kind}", blocks))
         return sections
 
-    def _series_table(self, labels: pl.DataFrame) -> Table:
+    def _series_table(self, labels: pl.DataFrame) -> TableBlock:
         kind, keys = labels.columns[0], labels.columns
         first = self.tables["forecast"].filter(step=1)
         rows = labels.join(first, keys, "left", maintain_order="left")
@@ -257,7 +257,7 @@ class TrendReport:
             scores = self.tables["area_scores"].filter(model=self.outcome.model)
             rows = rows.join(scores, keys, "left", maintain_order="left")
             columns |= {**ERRORS, "coverage": ("In interval", ".0%")}
-        return Table.of(rows, columns)
+        return TableBlock.of(rows, columns)
 
     def _accuracy(self) -> list[Block]:
         every, scores = self.outcome.panel.every, self.tables["scores"]
@@ -275,7 +275,7 @@ class TrendReport:
         }
         note = f"One {every} ahead, over all areas but not their total. {ERRORS_NOTE}"
         note += " Brackets hold 95% intervals."
-        blocks: list[Block] = [Table.of(first, columns), Text(note, quiet=True)]
+        blocks: list[Block] = [TableBlock.of(first, columns), Text(note, quiet=True)]
         if scores["step"].n_unique() > 1:
             models = scores.partition_by("model")
             lines = [

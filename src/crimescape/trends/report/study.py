@@ -14,7 +14,7 @@ from crimescape.reporting.page import (
     Gallery,
     Page,
     Section,
-    Table,
+    TableBlock,
     Text,
 )
 from crimescape.trends.experiments import NO_SOURCE, Case
@@ -82,9 +82,9 @@ def _models(case: Case, own: Mapping[str, pl.DataFrame]) -> list[Block]:
     tested = phrases.period(case.panel.start_of(case.cut), case.panel.end)
     return [
         Text(f"Tested on {tested}, over all areas."),
-        Table.of(own["models"], {"model": ("Model", ""), **ERRORS, **_SECONDS}),
+        TableBlock.of(own["models"], {"model": ("Model", ""), **ERRORS, **_SECONDS}),
         Text("MAE in each area:"),
-        Table.of(by_area, columns),
+        TableBlock.of(by_area, columns),
         Text("Recorded counts in black, and the BiLSTM's forecasts in orange:"),
         Gallery(figures),
     ]
@@ -106,7 +106,7 @@ def _optimisers(case: Case, rows: pl.DataFrame) -> list[Block]:
         f"{rows['target'][0]} before {case.panel.start_of(case.cut)}."
     )
     columns: Columns = {"optimiser": ("Optimiser", ""), **ERRORS, **_SECONDS, **_SOURCE_SECONDS}
-    return [Text(said), Table.of(rows, columns)]
+    return [Text(said), TableBlock.of(rows, columns)]
 
 
 def _transfer(case: Case, rows: pl.DataFrame) -> list[Block]:
@@ -126,4 +126,4 @@ def _transfer(case: Case, rows: pl.DataFrame) -> list[Block]:
     bars = charts.ranked_bars(
         names, times["seconds"], "Time to fit, by source", "Seconds to fit the BiLSTM"
     )
-    return [Table.of(rows, columns), bars]
+    return [TableBlock.of(rows, columns), bars]

@@ -23,7 +23,7 @@ from crimescape.hotspots.task import FittedModel, Intensity, Past, Task
 from crimescape.learning.log_linear import fit_log_linear
 from crimescape.learning.mixture import fit_mixture
 from crimescape.places.kinds import Points
-from crimescape.reporting.page import Section, Table, Text
+from crimescape.reporting.page import Section, TableBlock, Text
 
 SHORT_RECORD = 50  # incidents for each box wanted, below which a record is spread even with no map
 NEAR = (0.5, 1.0)  # scales: how far from past incidents the next ones are looked for
@@ -116,7 +116,7 @@ class Fused(FittedModel):
             "how much likelier it made each of those, in the places that were in the running for a "
             "box."
         )
-        table = Table(headings, rows, [False, True, True])
+        table = TableBlock(headings, rows, [False, True, True])
         return [Section("What the map adds", [table, Text(method, quiet=True)])] if rows else []
 
 

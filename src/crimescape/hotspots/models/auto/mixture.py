@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crimescape.arrays import Floats
-from crimescape.features.signals import Signals, SiteGroups, Totals
+from crimescape.features.signals import FadingTotals, Signals, SiteGroups
 from crimescape.hotspots.models.auto.shift_chance import ShiftChance, fit_shift_chance
 from crimescape.hotspots.task import FittedModel, Intensity, Past, Task, training_origins
 from crimescape.learning.mixture import fit_mixture
@@ -23,7 +23,9 @@ class Mixture(FittedModel):
     signals: Signals
     weights: Floats
     shift: ShiftChance | None
-    older: Totals | None  # of the incidents before any likely forecast, so they are counted once
+    older: (
+        FadingTotals | None
+    )  # of the incidents before any likely forecast, so they are counted once
     alignment = "any angle"
 
     def predict(self, past: Past) -> Intensity:

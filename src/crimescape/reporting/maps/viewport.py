@@ -13,7 +13,7 @@ from crimescape.geo.raster import Bounds
 from crimescape.reporting.charts import QUIET
 from crimescape.reporting.maps import drawing
 from crimescape.reporting.maps.drawing import LOOK, at_scale
-from crimescape.reporting.maps.labels import NUMBER_RADIUS, Labels, Name, text_width
+from crimescape.reporting.maps.labels import NUMBER_RADIUS, LabelSpace, StreetLabel, text_width
 from crimescape.reporting.maps.layers import SHADING_OPACITY, MapLayer, Style, numbered
 from crimescape.reporting.page import Map
 
@@ -21,7 +21,7 @@ FINE = 4  # paths are written in whole quarters of a pixel
 FEW_VERTICES = 100  # quicker to write than to simplify
 
 
-class Frame:
+class Viewport:
     """The window on the workspace's metres. `scale` is metres to a pixel."""
 
     def __init__(self, shown: Map, view: Bounds, width: int, height: int) -> None:
@@ -85,7 +85,7 @@ class Frame:
             elif not layer.style.shading and layer.style != Style():
                 yield self.path(self.in_view(layer.shapes), layer.style, fade)
         yield '</g><g text-anchor="middle">'
-        labels = Labels(self.width, self.height)
+        labels = LabelSpace(self.width, self.height)
         numbers = "".join(self.numbers(labels))
         yield '<g stroke="#fff" stroke-width="2.5" stroke-linejoin="round" paint-order="stroke">'
         if self.scale >= LOOK["zoneNamesFrom"] and base.labels:
@@ -106,7 +106,7 @@ class Frame:
         ink = paint(layer.style, 1, 1 / size)
         return f'<path transform="scale({FINE * size:g})" fill-rule="nonzero" {ink} d="{marks}"/>'
 
-    def numbers(self, labels: Labels) -> Iterator[str]:
+    def numbers(self, labels: LabelSpace) -> Iterator[str]:
         """Black on white, in a ring, which survives a photocopier."""
         places: list[tuple[int, float, Floats, Floats]] = []
         for layer in self.shown.layers:
@@ -133,7 +133,7 @@ class Frame:
             )
         yield from rings
 
-    def street_names(self, labels: Labels, rows: Any, lines: Any) -> Iterator[Name]:
+    def street_names(self, labels: LabelSpace, rows: Any, lines: Any) -> Iterator[StreetLabel]:
         """The streets at the first places come first, since those are the ones to be found."""
         parts, line = shapely.get_parts(shapely.transform(lines, self.pixels), return_index=True)
         names = np.array(self.shown.base.streets.ranked.names, object)[rows[line]]
@@ -160,7 +160,7 @@ def paint(style: Style, fade: float, unit: float) -> str:
     )
 
 
-def _name(name: Name) -> str:
+def _name(name: StreetLabel) -> str:
     place = f"translate({name.x:.1f} {name.y:.1f})rotate({name.degrees:.0f})"
     return f'<text transform="{place}" dy=".36em" {fitted(name.text, text_width(name.text))}</text>'
 
