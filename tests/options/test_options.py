@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 import crimescape
 from crimescape import CrimescapeError, InputError
-from crimescape.cli.building import flags_of
+from crimescape.cli.building import add_flags, flags_of
 from crimescape.options import Data, Day, Option, Options, definitions, takes
 from crimescape.options.common import column
 from crimescape.options.naming import in_a_page
@@ -68,7 +68,8 @@ def test_arrays_tuples_and_timestamps_arrive_as_plain_values(day, several):
 
 def test_the_flags_give_what_the_keywords_do():
     app, seen = typer.Typer(), []
-    app.command()(flags_of(Patrol)(lambda **options: seen.append(plan(**options))))
+    app.command("plan")(flags_of(Patrol)(lambda **options: seen.append(plan(**options))))
+    add_flags(app, ["plan"])
     words = "a.gpkg --cars 3 --shift 06-14 --pace FOOT --range 1 2 --no-radio --name-column B"
     assert CliRunner().invoke(app, words.split()).exit_code == 0
     keywords = {"shifts": "06-14", "pace": "foot", "range": [1, 2], "columns": {"name": "B"}}

@@ -1,7 +1,7 @@
 """Make commands from the analyses' option classes."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import MISSING
 from functools import wraps
 from typing import Annotated, Any, get_args, get_origin
@@ -38,26 +38,45 @@ Cluster = Annotated[
 
 def flags_of(kind: type[Options]) -> Callable[[Command], Command]:
     """Give a command the class's options, which reach its `**options` as Python's keywords."""
-    known = [each for each in definitions(kind) if not each.option.python_only]
 
     def decorate(command: Command) -> Command:
-        own = inspect.signature(command).parameters.values()
-        parameters = [parameter for each in known for parameter in _parameters(each)]
-        parameters += [
-            each.replace(kind=each.KEYWORD_ONLY) for each in own if each.kind != each.VAR_KEYWORD
-        ]
-
         @wraps(command)
         def call(**typed: Any) -> None:
-            given = {each.keyword: _value(each, typed) for each in known}
+            given = {each.keyword: _value(each, typed) for each in _typed_options(kind)}
             command(**typed, **{name: each for name, each in given.items() if each is not None})
 
-        vars(call).update(__signature__=inspect.Signature(parameters))
-        call.__annotations__ = {each.name: each.annotation for each in parameters}
+        vars(call).update(__signature__=inspect.Signature(), kind=kind)
         call.__doc__ = command.__doc__ or kind.__doc__
         return call
 
     return decorate
+
+
+def _typed_options(kind: type[Options]) -> list[Definition]:
+    return [each for each in definitions(kind) if not each.option.python_only]
+
+
+def add_flags(app: typer.Typer, words: Collection[str]) -> None:
+    """Only the commands named in `words` get their flags: building them all would slow each run."""
+    for command in app.registered_commands:
+        if command.callback and (command.name or command.callback.__name__) in words:
+            _give_flags(command.callback)
+    for group in app.registered_groups:
+        if group.typer_instance and (not isinstance(group.name, str) or group.name in words):
+            if (own := group.typer_instance.registered_callback) and own.callback:
+                _give_flags(own.callback)
+            add_flags(group.typer_instance, words)
+
+
+def _give_flags(call: Any) -> None:
+    if hasattr(call, "kind"):
+        own = inspect.signature(call.__wrapped__).parameters.values()
+        parameters = [flag for each in _typed_options(call.kind) for flag in _parameters(each)]
+        parameters += [
+            each.replace(kind=each.KEYWORD_ONLY) for each in own if each.kind != each.VAR_KEYWORD
+        ]
+        call.__signature__ = inspect.Signature(parameters)
+        call.__annotations__ = {each.name: each.annotation for each in parameters}
 
 
 def add_command(

@@ -19,6 +19,7 @@ from crimescape.cli import (
     trends,
     weekly,
 )
+from crimescape.cli.building import add_flags
 from crimescape.cli.printing import say
 from crimescape.errors import CrimescapeError
 
@@ -60,6 +61,7 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a Windows pipe cannot hold every street name
+    add_flags(app, sys.argv[1:] if arguments is None else arguments)
     try:
         app(arguments, prog_name="crimescape")
     except CrimescapeError as error:
