@@ -226,3 +226,15 @@ def test_the_cost_of_rotation_is_against_the_unrotated_model(city):
         == free["scores"]["hits"][0]
     )
     assert "without it" in str(rotated)
+
+
+def test_a_new_hot_spot_has_incidents_of_its_own(load):
+    # Fresh incidents at the edge of an old hot spot heat the empty cells beyond it.
+    def spot(x, y, count, days):
+        back = pl.Series(np.linspace(1, days, count).astype(int))
+        return pl.select(date=pl.lit(END) - pl.duration(days=back), x=float(x), y=float(y))
+
+    rows = pl.concat([spot(1100, 1100, 400, 600), spot(1300, 1100, 60, 30)])
+    found = crimescape.find_patterns(workspace=load(rows), permutations=0)
+    assert found["cells"]["course"].drop_nulls().to_list() == ["persistent"] * 9
+    assert found["new_hot_spots"].is_empty()

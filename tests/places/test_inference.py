@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 
 import crimescape
 from crimescape.geo.projection import LON_LAT, project, project_shapes
-from crimescape.places.inference import with_inferred_streets
+from crimescape.places.inference import unmapped_addresses, with_inferred_streets
 from crimescape.workspace.view import View
 
 CRS, ORIGIN = "EPSG:32610", (490_000, 5_450_000)
@@ -33,7 +33,7 @@ def along(name, line, *, every=20, aside=5.0, seed=0):
 
 
 def infer(*tables):
-    return with_inferred_streets(None, pl.concat(tables).lazy())
+    return with_inferred_streets(None, unmapped_addresses(None, pl.concat(tables).lazy()))
 
 
 def share_near(lines, others, metres=20):
@@ -159,3 +159,24 @@ def test_an_export_without_addresses_says_where_streets_come_from(ingest, stored
     ingest(export_of(["Elm St"]).drop("address"))
     with pytest.raises(crimescape.CrimescapeError, match="add streets"):
         stored(layer="streets")
+
+
+def test_a_street_at_one_point_is_named_but_draws_no_line(ingest, workspace):
+    lone = [
+        *[("Mill Road", 2000.0, "Burglary")] * 3,
+        *[("Mill Road", 9000.0, "Burglary")] * 4,
+        *[("Quiet Close", 3000.0, "Burglary")] * 2,
+        *[("Hidden Lane", 4000.0, "Sexual offences")] * 5,
+        *[("Parking Area", 5000.0, "Burglary")] * 5,
+        *[("Elm St", float(x), "Burglary") for x in range(0, 600, 10)],
+    ]
+    rows = pl.DataFrame(lone, ["address", "x", "category"], orient="row").with_columns(
+        x=pl.col("x") + ORIGIN[0],
+        y=float(ORIGIN[1]),
+        date=pl.date(2024, 1, 1) + pl.duration(days=pl.int_range(pl.len())),
+    )
+    ingest(rows, crs=CRS)
+    view = View(workspace)
+    assert view.street_points["name"].to_list() == ["Mill Road"] * 2
+    assert view.street_points["x"].to_numpy() - ORIGIN[0] == pytest.approx([9000, 2000], abs=2)
+    assert set(view.streets.facts["name"]) == {"Elm St"}

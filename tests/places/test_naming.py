@@ -64,6 +64,10 @@ RICHARDS = at(40, "Richards St", 500) + at(30, "Richards St", 600) + at(2, "Rich
         (at(9, "Shopping Area") + at(3, "High Street"), "Shopping Area near High Street"),
         (at(9, "Parking Area") + at(3, "Mill Road", x=330), "Parking Area near Mill Road"),
         (at(3, "Elm St", 100, x=330), "Near 100 block of Elm St"),
+        (
+            at(3, "Elm St", 0, x=330) + at(3, "Oak St", 100, x=560) + at(3, "Ash St", 100, x=580),
+            "Near Elm St",
+        ),
         (at(2, "Elm St", 100), "44.9743, -26.9987"),
         ([], "44.9743, -26.9987"),
     ],
@@ -94,7 +98,7 @@ def test_a_census_code_gives_way_to_the_town_or_the_district():
         return names(at(3, "High Street", zone="Cotswold 007A"), origin=origin, crs="EPSG:32630")
 
     assert named(-1.968, 51.717) == ["High Street, Cirencester"]
-    assert named(-1.724, 51.93) == ["High Street, Cotswold"]
+    assert named(-1.724, 51.93) == ["High Street, Cotswold district"]
 
 
 def test_two_places_on_one_block_are_told_apart_within_a_list():

@@ -1,5 +1,6 @@
 """A grid town whose every position is known, drawn without any analysis."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -49,3 +50,12 @@ def town():
         labels=labels,
         hostile=HOSTILE,
     )
+
+
+@pytest.fixture(scope="session")
+def village(town):
+    """The town's base map, with streets that are known only as points."""
+    spots = [("Mill Road", 4000, 4000), ("Mill Road", 500, 500), ("Far Lane", 6500, 1500)]
+    rows = [(name, float(WEST + x), float(SOUTH + y)) for name, x, y in spots]
+    points = pl.DataFrame(rows, ["name", "x", "y"], orient="row")
+    return replace(town.base, streets=MapStreets(points=points))

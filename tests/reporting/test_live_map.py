@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from pyproj import Transformer
 from shapely import affinity
 
+from crimescape.reporting import maps
 from crimescape.reporting.page import Page, Section, TableBlock, Text
 from crimescape.reporting.rendering import render
 
@@ -249,6 +250,58 @@ def test_the_search_finds_streets_and_junctions(opened, town):
     search.fill("Stanley")
     search.press("Enter")
     expect(opened.locator(".map-said").first).to_contain_text("Nothing on this map is named")
+
+
+def open_map(page, tmp_path, shown):
+    report = render(Page("Test", "Town", "", [], [Section("Where", [shown])]), "0")
+    (tmp_path / "map.html").write_text(report, encoding="utf-8")
+    page.goto((tmp_path / "map.html").as_uri())
+
+
+def search_for(page, typed):
+    search = page.get_by_role("combobox")
+    search.fill(typed)
+    search.press("Enter")
+    return search.input_value()
+
+
+def test_the_search_finds_places_and_addresses(page, tmp_path, town):
+    names = ["500-600 blocks of Market Ave, Soho", "Shop near Row 3 Rd", "A & B, Soho", "Far"]
+    open_map(page, tmp_path, town.base.map([maps.places(town.boxes, names)], "Map"))
+    for typed, name in {
+        "500 block of Market Ave": names[0],
+        "642 market avenue": names[0],
+        "700 Market Ave": "Market Ave",
+        "2000 block of Row 7 Rd, Soho": "Row 7 Rd",
+        "Column Fourth Avenue": "Column 4 Ave",
+        "market ave": "Market Ave",
+        "shop near row 3": names[1],
+        "a & b": names[2],
+    }.items():
+        assert search_for(page, typed) == name
+    expect(page.locator(".map-chosen")).to_contain_text("3. A & B")
+
+
+def test_the_search_visits_each_point_of_a_name(page, tmp_path, town, village):
+    open_map(page, tmp_path, village.map(town.layers, "Map"))
+    assert search_for(page, "mill rd") == "Mill Road"
+    for _, x, y in village.streets.points.head(2).rows():
+        middle = page.evaluate(f"{MAP}.map.getCenter()")
+        assert (middle["lat"], middle["lng"]) == pytest.approx(TO_DEGREES.transform(x, y), abs=1e-4)
+        assert "Mill Road" in page.evaluate(f"{MAP}.painter.labels.names.map(each => each.text)")
+        page.get_by_role("combobox").press("Enter")
+
+
+def test_a_phone_stacks_a_sheet_and_paper_does_not(page, tmp_path, town):
+    page.set_viewport_size({"width": 390, "height": 800})
+    open_map(page, tmp_path, town.base.map(town.layers, "Map", height=400, static=True))
+    overview, close_ups = (each.bounding_box() for each in page.locator(".panels > svg").all())
+    assert close_ups["y"] >= overview["y"] + overview["height"]
+    assert close_ups["width"] == overview["width"] > 330
+    expect(page.locator(".map > svg")).to_be_hidden()
+    page.emulate_media(media="print")
+    expect(page.locator(".map > svg")).to_be_visible()
+    expect(page.locator(".panels")).to_be_hidden()
 
 
 def test_it_prints_the_static_map_unless_it_was_moved(opened):

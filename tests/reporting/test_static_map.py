@@ -1,9 +1,11 @@
 import itertools
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
+import polars as pl
 import pytest
 import shapely
 from hypothesis import given, strategies as st
@@ -132,3 +134,29 @@ def test_a_box_smaller_than_a_pixel_is_still_drawn(town):
     picture = drawn(town.base, town.layers, focus=town.boxes[0].buffer(400_000))
     (boxes,) = picture.findall(f"{SVG}svg//{SVG}path[@stroke='#0b5394']")
     assert boxes.get("d").count("M") == 4
+
+
+def test_streets_known_as_points_are_named_in_close_ups(town, village):
+    picture = drawn(village, town.layers, static=True, height=400)
+    assert [text for text, *_ in names_in(picture.findall(f"{SVG}svg")[1])] == ["Mill Road"]
+    assert "add streets" in "".join(picture.itertext())
+    assert "add streets" not in "".join(drawn(town.base, town.layers).itertext())
+
+
+def test_a_live_map_can_print_with_close_ups(town):
+    _, close_up = drawn(town.base, town.layers, close_ups=[town.boxes[0]]).findall(f"{SVG}svg")
+    assert "Market Ave" in {text for text, *_ in names_in(close_up)}
+
+
+def test_census_areas_are_labelled_by_their_district(town):
+    zones = ["Stroud 001A"] * 11 + ["Stroud 002B"] * 10 + ["Ward 12"] * 10
+    incidents = pl.DataFrame({"zone": zones}).with_columns(x=0.0, y=0.0)
+    view = SimpleNamespace(
+        crs=town.base.crs,
+        streets=None,
+        street_points=MapStreets().points,
+        preferences=SimpleNamespace(units="metric"),
+    )
+    base = maps.BaseMap.of(view, town.base.area, None, incidents)
+    assert [name for name, *_ in base.labels] == ["Stroud district", "Ward 12"]
+    assert [name for name, *_ in base.census_areas] == ["Stroud 001A", "Stroud 002B"]

@@ -44,7 +44,7 @@ def zone_sheets(view: View, as_of: date, options: BulletinOptions) -> dict[str, 
     selection = Selection.of(view, Filter.of(options), as_of, zones)
     has_times = selection.rows.filter(pl.col("target") > 0)["timed"].to_numpy().mean() > 0.5
     wanted: list[str | None] = [*(options.shifts or SHIFTS * bool(has_times))] or [None]
-    streets = MapStreets(view.streets)
+    streets = MapStreets(view.streets, points=view.street_points)
 
     def draw(hours: str | None) -> Page:
         asked = options.as_a(Modelling, boxes=None, per_zone=BOXES_PER_SHEET, hours=hours)

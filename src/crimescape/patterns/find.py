@@ -67,7 +67,11 @@ def find_patterns(options: PatternOptions) -> Result:
         clusters, cluster = ranked_groups(cells, neighbours, table["hot"], selection, recent)
         last_step = recent.filter(pl.col("time").is_between(*steps[-1], "left") if steps else False)
         is_new = table["course"].eq_missing("new")
-        new, _ = ranked_groups(cells, neighbours, is_new, selection, last_step)
+        new, rank = ranked_groups(cells, neighbours, is_new, selection, last_step)
+        # Cells can be hot through their neighbours alone. Groups of only those are ranked last.
+        real = int((new.columns["count"] > 0).sum())
+        new = Layer(new.columns.head(real), new.shapes[:real], new.crs)
+        table = table.with_columns(course=pl.when(rank.fill_null(0) <= real).then("course"))
         table = table.with_columns(selection.names_of(cells.shapes, recent), cluster=cluster)
         layers = {
             "cells": Layer(table, cells.shapes, base.crs),

@@ -133,5 +133,6 @@ def by_nearest_address(centres: Any, places: Any, addresses: pl.DataFrame) -> pl
 
 
 def _near(addresses: pl.DataFrame, places: Any) -> pl.DataFrame:
-    label = _blocks_of(pl.col("block"), pl.col("block"))
+    block = pl.col("block").replace(0, None)  # "Near 0 block" reads as a distance
+    label = _blocks_of(block, block)
     return addresses.select("street", place=places, label=label).drop_nulls("label")

@@ -19,15 +19,20 @@ _COVERED = 100.0  # the side of the squares around a loaded line in which nothin
 _SQUARE = ["column", "row"]
 
 
-def with_inferred_streets(loaded: Streets | None, incidents: pl.LazyFrame) -> Streets | None:
-    """The loaded lines, and inferred ones wherever there are none.
+def unmapped_addresses(loaded: Streets | None, incidents: pl.LazyFrame) -> pl.DataFrame:
+    """The addresses that no loaded line is near, summed in squares.
 
     `incidents` have `street`, `cross_street`, `block`, `x` and `y`.
     """
     addresses = _addresses(incidents)
     if loaded is not None:
         addresses = _away_from(loaded, addresses)
-    inferred = _infer(with_one_spelling(addresses))
+    return with_one_spelling(addresses)
+
+
+def with_inferred_streets(loaded: Streets | None, unmapped: pl.DataFrame) -> Streets | None:
+    """The loaded lines, and inferred ones wherever there are none."""
+    inferred = _infer(unmapped)
     if inferred is None or loaded is None:
         return inferred or loaded
     facts = pl.concat([loaded.facts, inferred.facts], how="diagonal_relaxed")

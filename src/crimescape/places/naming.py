@@ -12,6 +12,9 @@ from crimescape.places.spellings import with_one_spelling
 from crimescape.places.street_names import street_keys
 from crimescape.places.streets import Streets
 
+# A British census area, such as `Cotswold 007A`, which nobody could find by its code.
+CENSUS_CODE = r" \d{3}[A-Z]$"
+DISTRICT = " district"  # in place of the code, since many a district has the name of a town
 _COMPASS = (
     "east",
     "north-east",

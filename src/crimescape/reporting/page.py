@@ -43,6 +43,7 @@ class Map:
     focus: Any
     height: int
     static: bool
+    close_ups: Sequence[Any] = ()  # the ground to enlarge in print, for places 1, 2 and so on
 
 
 @dataclass(frozen=True)

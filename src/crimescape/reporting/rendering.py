@@ -11,7 +11,14 @@ from crimescape.reporting.maps.live import base_json, map_json
 from crimescape.reporting.maps.static import PAPER_WIDTH, static_map
 from crimescape.reporting.page import Block, Figure, Gallery, Map, Page
 
-_MAP_SCRIPTS = ("map-shapes.js", "map-labels.js", "map-painter.js", "map-tools.js", "map.js")
+_MAP_SCRIPTS = (
+    "map-shapes.js",
+    "map-labels.js",
+    "map-painter.js",
+    "map-tools.js",
+    "map-search.js",
+    "map.js",
+)
 
 
 def asset(name: str, package: str = "crimescape.reporting", folder: str = "assets") -> str:

@@ -6,13 +6,18 @@ import polars as pl
 import shapely
 
 from crimescape.geo.projection import LON_LAT, project
-from crimescape.places.naming import addresses_around, addresses_in, label_places, unique_names
+from crimescape.places.naming import (
+    CENSUS_CODE,
+    DISTRICT,
+    addresses_around,
+    addresses_in,
+    label_places,
+    unique_names,
+)
 from crimescape.places.streets import Streets
 from crimescape.sources.gazetteer import towns_at
 from crimescape.workspace.zones import UNKNOWN, Zones
 
-# A British census area, such as `Cotswold 007A`, which nobody could find by its code.
-_CENSUS_CODE = r" \d{3}[A-Z]$"
 _INCIDENTS = pl.Schema(
     dict.fromkeys(["x", "y", "count", "target"], pl.Float64())
     | dict.fromkeys(["zone", "street", "cross_street"], pl.String())
@@ -66,9 +71,11 @@ def _recorded_zones(inside: pl.DataFrame, places: int) -> pl.Series:
 
 def _areas(places: pl.DataFrame) -> pl.Series:
     zones = places["zone"].fill_null(places["recorded"])
-    if (needs_town := zones.str.contains(_CENSUS_CODE).fill_null(True)).any():
+    if (needs_town := zones.str.contains(CENSUS_CODE).fill_null(True)).any():
         towns = pl.Series(
             towns_at(places["lon"].to_numpy(), places["lat"].to_numpy()), dtype=pl.String
         )
-        zones = towns.fill_null(zones.str.replace(_CENSUS_CODE, "")).zip_with(needs_town, zones)
+        zones = towns.fill_null(zones.str.replace(CENSUS_CODE, DISTRICT)).zip_with(
+            needs_town, zones
+        )
     return zones.str.replace(r"^\d+$", "zone $0")

@@ -13,7 +13,8 @@ from crimescape.errors import InputError, TooLittleDataError, listing
 from crimescape.geo.area import StudyArea, derive_area
 from crimescape.geo.projection import LON_LAT, project_shapes, utm_zone
 from crimescape.options import PathLike
-from crimescape.places.inference import with_inferred_streets
+from crimescape.places.inference import unmapped_addresses, with_inferred_streets
+from crimescape.places.street_points import STREET_POINTS, street_points
 from crimescape.places.streets import Streets
 from crimescape.sources.incidents import KEPT_PREFIX
 from crimescape.sources.offences import is_left_out
@@ -79,9 +80,20 @@ class View:
         """For maps: the loaded lines, and inferred ones wherever there are none."""
         if not self.store.files():
             return self.loaded_streets
+        return with_inferred_streets(self.loaded_streets, self._unmapped_addresses)
+
+    @cached_property
+    def street_points(self) -> pl.DataFrame:
+        """For maps: the `name`, `x` and `y` of streets that have no line."""
+        if not self.store.files():
+            return STREET_POINTS.to_frame()
+        return street_points(self._unmapped_addresses, self.streets)
+
+    @cached_property
+    def _unmapped_addresses(self) -> pl.DataFrame:
         sensitive = pl.col("category").is_in(list(filter(is_sensitive, self.categories)))
         published = self.incidents().filter(pl.col("match").is_null(), ~sensitive.fill_null(False))
-        return with_inferred_streets(self.loaded_streets, published)
+        return unmapped_addresses(self.loaded_streets, published)
 
     @cached_property
     def preferences(self) -> Preferences:

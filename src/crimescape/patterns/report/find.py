@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
+import shapely
 
 from crimescape import phrases
 from crimescape.patterns.emerging import COURSES
@@ -15,12 +17,14 @@ from crimescape.places.cells import Cells
 from crimescape.reporting import maps
 from crimescape.reporting.charts import HEAT, PALETTE
 from crimescape.reporting.maps import BaseMap, MapLayer
+from crimescape.reporting.maps.static import CLOSE_UPS
 from crimescape.reporting.page import Block, Columns, Section, TableBlock, Text
 from crimescape.sources.shapes import Layer
 from crimescape.workspace.preferences import Preferences
 
 Finding = tuple[str | None, Section]
 FEWEST_STEPS = 4
+CLOSE_UP_REACH = 220.0  # metres
 TOP_GROUPS, TOP_SEGMENTS = 25, 25
 CLEAR_RATIO = 1.2  # a smaller excess is of no use on patrol, however certain
 _COURSE_COLOURS = [PALETTE[number] for number in (5, 1, 7, 0, 4, 3, 6)]
@@ -55,8 +59,17 @@ def clusters(base: BaseMap, cells: Cells, table: pl.DataFrame, groups: Layer) ->
         f"of the incidents. The largest is around {groups.columns['name'][0]}."
     )
     numbered, listed = _listed(groups, "Cluster", "Incidents")
-    figure = base.map([*layers, numbered], "Map of significant clusters")
+    ranked = table.with_row_index().drop_nulls("cluster").sort("cluster", "count", "index")
+    busiest = ranked.unique("cluster", keep="last", maintain_order=True)["index"].to_numpy()
+    figure = base.map(
+        [*layers, numbered], "Map of significant clusters", close_ups=_around(cells.shapes[busiest])
+    )
     return said, Section(title, [figure, *listed, method])
+
+
+def _around(shapes: Any) -> list[shapely.Geometry]:
+    """A few blocks around each of the first shapes, for close-ups."""
+    return list(shapely.buffer(shapely.point_on_surface(shapes[:CLOSE_UPS]), CLOSE_UP_REACH))
 
 
 def _listed(groups: Layer, noun: str, counted: str) -> tuple[MapLayer, list[Block]]:
@@ -96,7 +109,9 @@ def courses(
     lines = [[name.title(), COURSES[name], f"{rows.sum():,}"] for name, rows in found.items()]
     sizes = [f"{rows.sum():,} {name}" for name, rows in found.items() if rows.any()]
     numbered, listed = _listed(new, "New hot spot", "Incidents in the last step")
-    figure = base.map([*layers[::-1], numbered], "Map of each hot cell's course")
+    figure = base.map(
+        [*layers[::-1], numbered], "Map of each hot cell's course", close_ups=_around(new.shapes)
+    )
     legend = TableBlock(["Course", "Meaning", "Cells"], lines, [False, False, True])
     said = f"Over time, the hot cells are {phrases.joined(sizes)}."
     return said, Section(title, [figure, *listed, legend, method])

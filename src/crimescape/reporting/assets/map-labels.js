@@ -43,11 +43,11 @@ class Labels {
     if (spot) this.numbers.push({ place, x: spot[0], y: spot[1], leader: isLarge ? spot : middle });
   }
 
-  addZone(name, [x, y], clearance, measure) {
+  addAtPoint(name, [x, y], clearance, measure, isZone) {
     const text = this.shortened(name);
     const width = measure(text);
     const shift = [0, -16, 16].find((dy) => this.claim(x, y + dy, 0, width, clearance));
-    if (shift !== undefined) this.names.push({ text, x, y: y + shift, angle: 0, width, isZone: true });
+    if (shift !== undefined) this.names.push({ text, x, y: y + shift, angle: 0, width, isZone });
   }
 
   // `streets` have a `name` and `points`. Every street gets one label before any gets a second.

@@ -1,5 +1,6 @@
 // Paints one view of a map on a canvas, and says what lies at a pixel of it.
 const CHOSEN = "#d4117c";
+const FOUND_POINT = { symbol: "m-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0z", radius: 9, fill: `${CHOSEN}70` };
 const MAP_FONT = "system-ui, 'Segoe UI', sans-serif";
 
 function paintPath(context, style, fade, path) {
@@ -82,12 +83,13 @@ class Painter {
     context.rect(...this.whole);
     paintPath(context, { fill: look.outside }, 1);
     this.draw(found, { stroke: `${CHOSEN}70`, width: 8 });
+    paintSymbols(context, FOUND_POINT, found.filter(({ isPoint }) => isPoint).map(({ xy }) => this.pixel(...xy)));
     for (const layer of [...base.borders, ...layers]) {
       if (layer.symbol) paintSymbols(context, layer, layer.paths.filter(({ box }) => boxesMeet(box, this.box)).map(({ xy }) => this.pixel(...xy)));
       else if (!layer.shading) for (const shape of layer.shapes) if (boxesMeet(shape.box, this.box)) this.draw(shape.paths, layer, this.fade);
     }
     if (chosen) for (const [stroke, width] of [["#fff", 8], [CHOSEN, 4]]) this.draw(chosen.paths, { stroke, width });
-    this.placeLabels(streets, chosen, found);
+    this.placeLabels(streets, overTiles ? [] : base.streetPoints, chosen, found);
     this.paintLabels(chosen);
   }
 
@@ -105,7 +107,7 @@ class Painter {
     this.context.font = `${isZone ? "600 12px" : "11.5px"} ${MAP_FONT}`;
   }
 
-  placeLabels(streets, chosen, found) {
+  placeLabels(streets, points, chosen, found) {
     const { look, context } = this;
     const labels = (this.labels = new Labels(this.size, look));
     const measure = (text) => context.measureText(text).width;
@@ -119,16 +121,22 @@ class Painter {
       labels.addNumber(place, this.pixel(spots[0], spots[1]), this.pixel(spots[2], spots[3]), size);
     }
     this.useFont(true);
-    if (this.scale >= look.zoneNamesFrom) for (const [name, x, y] of this.base.zones) labels.addZone(name, this.pixel(x, y), this.base.zones.length > look.manyZones ? 22 : 9, measure);
+    if (this.scale >= look.zoneNamesFrom) for (const [name, x, y] of this.base.zones) labels.addAtPoint(name, this.pixel(x, y), this.base.zones.length > look.manyZones ? 22 : 9, measure, true);
     this.useFont(false);
+    const clearance = this.atScale(look.nameClearance) + 1;
+    const addPoints = (some) => {
+      for (const { name, xy, box } of some) if (boxesMeet(box, this.view)) labels.addAtPoint(name, this.pixel(xy[0], xy[1] + 8 * this.unit), clearance, measure);
+    };
+    addPoints(found.filter(({ isPoint }) => isPoint));
     // The street that was searched for comes first, and then those at the chosen or first place.
     const first = places[0];
     const named = this.scale <= look.streetNamesUpTo ? streets.filter(({ name }) => name) : [];
     const away = (street) => distanceTo(street, L.point(first.spots));
     const atFirst = named.filter(({ box }) => first && boxesMeet(box, first.box)).sort((a, b) => away(a) - away(b));
-    const inView = [...new Set([...found, ...atFirst, ...named])].filter(({ box }) => boxesMeet(box, this.view));
+    const inView = [...new Set([...found, ...atFirst, ...named])].filter(({ box, isPoint }) => !isPoint && boxesMeet(box, this.view));
     const lines = inView.map(({ name, xy }) => ({ name, points: Array.from({ length: xy.length / 2 }, (_, n) => this.pixel(xy[2 * n], xy[2 * n + 1])) }));
-    labels.addStreets(lines, [this.size.x / 2, this.size.y / 2], this.atScale(look.nameClearance) + 1, measure);
+    labels.addStreets(lines, [this.size.x / 2, this.size.y / 2], clearance, measure);
+    if (this.scale <= look.streetNamesUpTo) addPoints(points.filter((point) => !found.includes(point)));
   }
 
   paintLabels(chosen) {

@@ -34,10 +34,14 @@ function readLayer(layer) {
 function readBase(base) {
   const { names, name, mainCount, coarsest, paths } = base.streets;
   const streets = paths.map((steps, n) => Object.assign(readPath(steps), { name: names[name[n]], isMain: n < mainCount, coarsest: coarsest[n] }));
-  return { ...base, streets, streetNames: names, borders: base.borders.map(readLayer) };
+  const streetPoints = base.streetPoints.map(([name, ...xy]) => Object.assign(readPath(xy), { name, isPoint: true }));
+  const streetNames = [...new Set([...names, ...streetPoints.map(({ name }) => name)])];
+  return { ...base, streets, streetPoints, streetNames, borders: base.borders.map(readLayer) };
 }
 
-const wordsOf = (text) => text.normalize("NFKD").toLowerCase().replace(/[\p{M}'’]/gu, "").match(/[\p{L}\p{N}]+/gu) ?? [];
+const ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth".split(" ");
+const asNumber = (word) => String(ORDINALS.indexOf(word) + 1 || word.replace(/^(\d+)(st|nd|rd|th)$/, "$1"));
+const wordsOf = (text) => text.normalize("NFKD").toLowerCase().replace(/[\p{M}'’]/gu, "").match(/[\p{L}\p{N}]+/gu)?.map(asNumber) ?? [];
 
 // Whether `short` could abbreviate `word`, as "rd" does "road".
 const abbreviates = (short, word) => short[0] === word[0] && !/\d/.test(short) && short.length <= 4 && new RegExp([...short].join(".*")).test(word);

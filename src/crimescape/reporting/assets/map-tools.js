@@ -1,4 +1,4 @@
-// A map's gestures, search and tiles.
+// A map's gestures and tiles.
 
 // The wheel and a swipe belong to the page, unless the reader means them for the map.
 function shareGestures(map, holder) {
@@ -22,51 +22,6 @@ function shareGestures(map, holder) {
     isAimedAt = true;
     map.dragging[pointerType === "touch" ? "disable" : "enable"]();
   });
-}
-
-// `show(paths, box)` marks the streets and goes to the box.
-function addSearch(tools, currentBase, show, say) {
-  const prompt = currentBase().streetNames.length ? "Find a street or junction" : "Find a zone";
-  const form = append(tools, "form", { role: "search" });
-  const input = append(form, "input", { type: "search", placeholder: prompt, ariaLabel: prompt, autocomplete: "off" });
-  const list = append(form, "datalist", { id: `map-names-${document.querySelectorAll("datalist").length}` });
-  input.setAttribute("list", list.id);
-  const allNames = () => [...currentBase().streetNames, ...currentBase().zones.map(([name]) => name)];
-  const linesOf = (...some) => currentBase().streets.filter(({ name }) => some.includes(name));
-  if (!allNames().length) form.style.display = "none";
-
-  function find(typed) {
-    const [base, names] = [currentBase(), allNames()];
-    const [name] = names.includes(typed) ? [typed] : namesLike(typed, names);
-    const sides = typed.split(/\s*[&/]\s*|\s+and\s+/i);
-    if (!name && sides.length === 2) {
-      const [first, second] = sides.map((side) => linesOf(...namesLike(side, base.streetNames).slice(0, 6)));
-      for (const one of first) {
-        for (const other of second) {
-          const at = one.name !== other.name && boxesMeet(grownBox(one.box, 40), other.box) && meetingPoint(one, other, 40);
-          if (at) return { name: `${one.name} & ${other.name}`, lines: linesOf(one.name, other.name), box: [...at, ...at] };
-        }
-      }
-    }
-    if (!name) return;
-    const [lines, zone] = [linesOf(name), base.zones.find(([each]) => each === name)];
-    return { name, lines, box: lines.length ? boxAround(lines) : grownBox([zone[1], zone[2], zone[1], zone[2]], 1500) };
-  }
-
-  // A sandboxed frame, as in a notebook, never submits a form.
-  function search() {
-    const typed = input.value.trim();
-    const found = typed && find(typed);
-    say(found || !typed ? "" : `Nothing on this map is named “${typed}”.`);
-    show(found?.lines ?? [], found?.box);
-    if (found) input.value = found.name;
-  }
-  input.onkeydown = (event) => void (event.key === "Enter" && (event.preventDefault(), search()));
-  input.oninput = ({ inputType }) => {
-    const wasPicked = !inputType || inputType === "insertReplacementText";
-    if (wasPicked || !input.value) return search();
-    list.replaceChildren(...namesLike(input.value, allNames()).slice(0, 12).map((name) => new Option(name, name)));
-  };
 }
 
 // Tiles are asked for only after a click. `onChange(areShown)` tells whether they fill the view.

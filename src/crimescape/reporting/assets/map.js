@@ -23,6 +23,7 @@ class PlaceMap {
     key.appendChild(scale).classList.add("map-scale");
     this.legend = append(key, "span", { className: "map-legend" });
     const credit = (this.credit = append(key, "span", { className: "map-credit", textContent: base.credit }));
+    this.note = append(key, "span", { textContent: base.note });
     append(key, "span", { className: "map-hint", textContent: "Move and zoom the map with two fingers." });
 
     const say = (text) => (said.textContent = text);
@@ -36,7 +37,7 @@ class PlaceMap {
     };
     const tiles = button("Street map (online)", null);
     addTiles(tiles, map, base.tiles, showTiles, say);
-    addSearch(tools, () => this.base, (found, box) => (this.update({ found }), box && this.zoomTo(box)), say);
+    addSearch(tools, this, say);
     shareGestures(map, holder);
     this.listen();
     new ResizeObserver(() => this.resize()).observe(frame);
@@ -59,6 +60,7 @@ class PlaceMap {
     if (base === this.base) return;
     this.base = base;
     this.credit.textContent ||= base.credit;
+    this.note.textContent = base.note;
     this.fit();
   }
 

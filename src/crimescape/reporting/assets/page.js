@@ -7,6 +7,23 @@ for (const holder of document.querySelectorAll(".live-map")) {
   holder.placeMap.setLayers(layers);
 }
 
+// On a phone, a static map's overview and close-ups stand one above another, each at full width.
+const narrow = matchMedia("screen and (max-width: 600px)");
+function stackPanels() {
+  if (!narrow.matches) return;
+  for (const picture of document.querySelectorAll(".map:not(:has(.live-map, .panels)) > svg")) {
+    const panels = Object.assign(document.createElement("div"), { className: "panels" });
+    for (const box of picture.dataset.panels.split(",")) {
+      const panel = panels.appendChild(picture.cloneNode(true));
+      panel.setAttribute("viewBox", box);
+      for (const side of ["width", "height"]) panel.removeAttribute(side);
+    }
+    picture.before(panels);
+  }
+}
+narrow.onchange = stackPanels;
+stackPanels();
+
 for (const table of document.querySelectorAll("table")) {
   const rows = [...table.tBodies[0].rows];
   let unfold = () => {};

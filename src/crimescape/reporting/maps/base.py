@@ -8,6 +8,7 @@ import polars as pl
 
 from crimescape.geo.area import StudyArea
 from crimescape.options.distances import Units
+from crimescape.places.naming import CENSUS_CODE, DISTRICT
 from crimescape.reporting.charts import QUIET
 from crimescape.reporting.maps.layers import MapLayer, outlines
 from crimescape.reporting.maps.streets import MapStreets
@@ -28,26 +29,21 @@ class BaseMap:
     labels: Sequence[tuple[str, float, float]] = ()
     streets: MapStreets = field(default_factory=MapStreets)
     units: Units = "metric"
+    census_areas: Sequence[tuple[str, float, float]] = ()  # can be searched for, but are not drawn
 
     @classmethod
     def of(
         cls, view: View, area: StudyArea, zones: Zones | None, incidents: pl.DataFrame | None
     ) -> "BaseMap":
         """Zones are labelled in the middle of their incidents, so recorded areas show too."""
-        labels = []
+        labels, coded = [], []
         if incidents is not None:
             some = incidents.select("zone", "x", "y").gather_every(len(incidents) // 100_000 + 1)
-            labels = (
-                some.filter(pl.col("zone") != UNKNOWN)
-                .group_by(pl.col("zone").cast(pl.String))
-                .agg(pl.len(), pl.col("x", "y").mean())
-                .filter(pl.col("len") >= 10)
-                .sort("len", "zone", descending=[True, False])
-                .head(MOST_ZONE_LABELS)["zone", "x", "y"]
-                .rows()
-            )
-        streets = MapStreets(view.streets, area.shape)
-        return cls(view.crs, area, zones, labels, streets, view.preferences.units)
+            some = some.cast({"zone": pl.String}).filter(pl.col("zone") != UNKNOWN)
+            labels = _middles(some.with_columns(pl.col("zone").str.replace(CENSUS_CODE, DISTRICT)))
+            coded = _middles(some.filter(pl.col("zone").str.contains(CENSUS_CODE)))
+        streets = MapStreets(view.streets, area.shape, view.street_points)
+        return cls(view.crs, area, zones, labels, streets, view.preferences.units, coded)
 
     def borders(self) -> list[MapLayer]:
         zones = [] if self.zones is None else [outlines(self.zones.shapes, "#8f7fb0", width=1)]
@@ -61,6 +57,13 @@ class BaseMap:
         focus: Any = None,
         height: int = 620,
         static: bool = False,
+        close_ups: Sequence[Any] = (),
     ) -> Map:
         """It opens on the shapes in `focus`, or else on the whole area."""
-        return Map(self, layers, description, focus, height, static)
+        return Map(self, layers, description, focus, height, static, close_ups)
+
+
+def _middles(incidents: pl.DataFrame) -> list[tuple[str, float, float]]:
+    zones = incidents.group_by("zone").agg(pl.len(), pl.col("x", "y").mean())
+    busiest = zones.filter(pl.col("len") >= 10).sort("len", "zone", descending=[True, False])
+    return busiest.head(MOST_ZONE_LABELS)["zone", "x", "y"].rows()

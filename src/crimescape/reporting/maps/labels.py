@@ -83,7 +83,11 @@ class LabelSpace:
         return None if found is None else spots[found]
 
     def zone_names(self, names: Sequence[str], spots: Floats) -> Iterator[StreetLabel]:
-        clearance = 9 if len(names) <= LOOK["manyZones"] else 22
+        return self.point_names(names, spots, 9 if len(names) <= LOOK["manyZones"] else 22)
+
+    def point_names(
+        self, names: Sequence[str], spots: Floats, clearance: float
+    ) -> Iterator[StreetLabel]:
         for text, spot in zip(map(shortened, names), spots, strict=True):
             half = np.array([[-0.5, 0], [0.5, 0]]) * text_width(text)
             ends = spot + np.array([[[0, 0]], [[0, -14]], [[0, 14]]]) + half

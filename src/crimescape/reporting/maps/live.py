@@ -35,12 +35,14 @@ def base_json(base: BaseMap) -> Json:
     """A page holds this once, however many maps it has."""
     streets = base.streets.ranked
     names = {name: n for n, name in enumerate(dict.fromkeys(filter(None, streets.names)))}
-    spots = _mercator(np.reshape([xy for _, *xy in base.labels], (-1, 2)), base.crs)
     return {
         "look": LOOK,
         "home": _bounds(view_of(base.area.shape, 0.03), base.crs),
         "borders": layers_json(base, base.borders()),
-        "zones": [[name, *xy] for (name, *_), xy in zip(base.labels, spots.tolist(), strict=True)],
+        "zones": _named_points(base.labels, base.crs),
+        "censusAreas": _named_points(base.census_areas, base.crs),
+        "streetPoints": _named_points(base.streets.points.rows(), base.crs),
+        "note": base.streets.note,
         "streets": {
             "names": list(names),
             "name": [names.get(name or "", -1) for name in streets.names],
@@ -84,6 +86,11 @@ def layers_json(base: BaseMap, layers: Sequence[MapLayer]) -> list[Json]:
             spots = [_mercator(xy, base.crs) for xy in number_spots(layer.shapes)]
             found[-1]["spots"] = np.hstack(spots).tolist()
     return found
+
+
+def _named_points(points: Sequence[tuple[str, float, float]], crs: str) -> list[list[Any]]:
+    spots = _mercator(np.reshape([xy for _, *xy in points], (-1, 2)), crs)
+    return [[name, *xy] for (name, *_), xy in zip(points, spots.tolist(), strict=True)]
 
 
 def _mercator(xy: Floats, crs: str) -> Ints:

@@ -1,6 +1,6 @@
 """Streets made ready to draw: joined into long lines, and ranked for thinning when zoomed out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import polars as pl
 import shapely
 
 from crimescape.arrays import Bools, Floats
+from crimescape.places.street_points import STREET_POINTS
 from crimescape.places.streets import MAIN_ROADS, PATHS, Streets
 
 MARGIN = 1000.0  # metres of streets that are kept around the study area
@@ -16,6 +17,7 @@ MOST_INK = 0.15  # pixels of street line for each pixel of built-up land
 BUILT_UP_CELL = 500.0
 STRAIGHT_ON = 0.9  # the cosine of the sharpest turn within a route
 ALL_DRAWN_AT = 6.0  # metres to a pixel
+POINTS_NOTE = "Many streets are only names here. “crimescape add streets” gives a full map."
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ class MapStreets:
 
     streets: Streets | None = None
     area: shapely.Geometry | None = None
+    points: pl.DataFrame = field(default_factory=STREET_POINTS.to_frame)
+
+    @cached_property
+    def note(self) -> str:
+        """For a map on which more streets are points than lines."""
+        return POINTS_NOTE * (self.points["name"].n_unique() > len(set(self.ranked.names) - {None}))
 
     @property
     def from_openstreetmap(self) -> bool:

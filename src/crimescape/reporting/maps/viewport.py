@@ -18,6 +18,7 @@ from crimescape.reporting.maps.layers import SHADING_OPACITY, MapLayer, Style, n
 from crimescape.reporting.page import Map
 
 FINE = 4  # paths are written in whole quarters of a pixel
+MOST_POINT_NAMES = 150  # that are tried in one view
 FEW_VERTICES = 100  # quicker to write than to simplify
 
 
@@ -94,7 +95,21 @@ class Viewport:
             yield f'<g fill="#5b4a82" font-weight="bold">{"".join(map(_name, zones))}</g>'
         if len(rows) and self.scale <= LOOK["streetNamesUpTo"]:
             yield from map(_name, self.street_names(labels, rows, lines))
+        if self.scale <= LOOK["streetNamesUpTo"]:
+            yield from map(_name, self.street_points(labels))
         yield f"</g>{numbers}</g>"
+
+    def street_points(self, labels: LabelSpace) -> Iterator[StreetLabel]:
+        """Those in a place come first. A name stands just above its point, clear of any mark."""
+        points = self.shown.base.streets.points
+        xy = points["x", "y"].to_numpy()
+        spots = self.pixels(xy) - [0, 7]
+        seen = np.flatnonzero(labels.fit(spots[:, None]))
+        first = [shape for _, shape in numbered(self.shown.layers)[: LOOK["alwaysNumbered"]]]
+        is_inside = shapely.intersects_xy(np.array(first, object)[:, None], *xy[seen].T).any(axis=0)
+        seen = seen[np.argsort(~is_inside, kind="stable")][:MOST_POINT_NAMES]
+        clearance = at_scale(drawing.NAME_CLEARANCE, self.scale)
+        return labels.point_names(points["name"].gather(seen).to_list(), spots[seen], clearance)
 
     def symbols(self, layer: MapLayer) -> str:
         xy, size = self.pixels(shapely.get_coordinates(layer.shapes)), layer.style.radius
