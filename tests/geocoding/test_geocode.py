@@ -146,3 +146,32 @@ def test_a_plain_list_of_addresses_keeps_its_lines(grid, ingest, workspace, writ
         write("250 Alder Ave\n150 1st Street\n"), workspace=workspace, address_column="1"
     )
     assert bare.table["lon"].count() == 2
+
+
+def test_a_radius_is_read_rightly_or_refused(grid, ingest, workspace):
+    ingest(grid.located())
+
+    def radius(text):
+        (place,) = find_places(View(workspace), text, "--within")
+        west, _, east, _ = place.shapes[0].bounds
+        return round((east - west) / 2)
+
+    read = {", 1,500ft": 457, ",1,000ft": 305, ", 0,5km": 500, ", 1/4 mi": 402, " 1/4 mi": 402}
+    read |= {", 1 1/2 km": 1500, ", 300": 300, ", Weston": 200, ", Weston, 1km": 1000}
+    assert {each: radius("250 Alder Ave" + each) for each in read} == read
+    assert radius("-75.195,40.005,1,000ft") == 305
+    assert radius("Alder Ave, 250") == radius("200-300 blocks of Alder Ave, Weston") == 200
+    assert radius("Alder Ave 250, 300m") == 300
+    refused = [", 2 blocks", " 2 blocks", ", half a mile", ", 1,500km", ", 1.500m", ", 3 furlongs"]
+    for each in [*refused, ", 500ft, Weston", ", 62701", " 1,500ft", ", 1,500", ", ½ mi"]:
+        with pytest.raises(crimescape.InputError, match="radius"):
+            radius("250 Alder Ave" + each)
+
+
+def test_one_row_without_a_direction_does_not_settle_east_or_west(grid, ingest, geocode):
+    west, east = grid.degrees(-2400, 0), grid.degrees(2400, 0)
+    names = ["16XX W ELM ST"] * 4 + ["16XX E ELM ST"] * 2 + ["16XX ELM ST"]
+    ingest(grid.incidents(names, [west] * 4 + [east] * 3))
+    bare, directed = geocode("16XX ELM ST", "16XX W ELM ST")
+    assert bare["match"] is None
+    assert grid.off(directed, west) < 2

@@ -157,3 +157,19 @@ def test_a_ledger_is_not_doubled_by_a_street_that_was_read_differently(grid, ing
         old = store.scan().collect().with_columns(street=pl.lit("I / 1ST ST"))
         store.commit(old, store.files(), {})
     assert ingest(ledger).rows_added == 0
+
+
+@pytest.mark.parametrize("flag", ["Domestic", "Code 7"])
+def test_offences_and_flags_that_stand_out_by_their_blanks_are_not_placed(
+    flag, grid, ingest, stored, add_centrelines, workspace
+):
+    offences = pl.Series(["ASSAULT-FV", "Statute 261", *["Theft"] * 6])
+    blank = grid.incidents(["221 Alder Ave"] * 8, first=100, offence=offences)
+    export = pl.concat([grid.located(), blank], how="diagonal")
+    export = export.with_columns(pl.Series(flag, ["N"] * 50 + ["Y"] * 5 + ["N"]))
+    ingest(export)
+    add_centrelines()
+    expected = [True] * 7 + [False]
+    assert [stored()[f"A{1100 + n}"]["lon"] is None for n in range(8)] == expected
+    table = crimescape.geocode(export, workspace=workspace).table
+    assert table["lon"].is_null().to_list()[-8:] == expected

@@ -1,5 +1,7 @@
 """Taking addresses apart, and the names of streets."""
 
+import random
+
 import polars as pl
 from hypothesis import given, settings, strategies as st
 
@@ -44,6 +46,25 @@ WRITTEN = {
     "12 Flat Rock Rd": ("Flat Rock Rd", None, 0, 12),
     "100 N St Louis Ave": ("N St Louis Ave", None, 100, 100),
     "OFFSET TO PROTECT PRIVACY": (None, None, None, None),
+    "No. 557 Richards St": ("Richards St", None, 500, 557),
+    "No 557 Kingsway": ("Kingsway", None, 500, 557),
+    "Rua Augusta nº 1500 apto 12": ("Rua Augusta", None, 1500, 1500),
+    "Av. Reforma No. 222 Int. 4": ("Av Reforma", None, 200, 222),
+    "Safeway 557 Richards St": ("Richards St", None, 500, 557),
+    "Safeway 557 Kingsway": (None, None, None, None),
+    "O/S 12 High Street": ("High Street", None, 0, 12),
+    "#1203-557 Richards St": ("Richards St", None, 500, 557),
+    "12 Mile End Road": ("Mile End Road", None, 0, 12),
+    "Old Road 12": ("Old Road", None, 0, 12),
+    "8100 No 3 Rd": ("No 3 Rd", None, 8100, 8100),
+    "No 3 Rd and Cook Rd": ("No 3 Rd", "Cook Rd", None, None),
+    "Main St & Highway 99": ("Main St", "Highway 99", None, None),
+    "Hwy 99 Frontage Rd": ("Hwy 99 Frontage Rd", None, None, None),
+    "Via 4 Novembre 12": ("Via 4 Novembre", None, 0, 12),
+    "800-899 DELMAR ST ST": ("Delmar St", None, 800, None),
+    "500-700 blocks of Richards St near Pender St, Harbour": ("Richards St", None, 600, None),
+    "Supermarket near 500 block of Richards St and Pender St": ("Richards St", None, 500, None),
+    "Near 48th Ave & Cedar St (north), Harbour": ("48th Ave", "Cedar St", None, None),
     "12": (None, None, None, None),
 }
 
@@ -106,3 +127,23 @@ def test_a_stored_name_is_already_tidy():
     names = {name for street, cross, block, _ in WRITTEN.values() for name in (street, cross)}
     names -= {None, "Lewis and Clark Blvd"}
     assert all(split_junction(name) == (name, None) for name in names)
+
+
+def test_no_remark_or_order_leaves_a_house_or_flat_number_in_a_street():
+    before = ["", "No. ", "No ", "Nº ", "Nr.", "#", "Old ", "Opp ", "The Crown ", "Flat {1} "]
+    before += ["#{1}-", "{1} ", "Lot {1} ", "B{1} ", "O/S ", "Shop {1}, ", "Elm Rd / ", "Rear {1} "]
+    streets = ["High Street", "St Marys Road", "Mile End Road", "Kingsway", "de Beauvoir Road"]
+    streets += ["Old Road", "North Avenue", "Rua Augusta", "Avenue Foch", "Court Road", "Alameda"]
+    after = ["", " {1}", " apto {1}", " nº {1}", ", {1}B", " No {1}", " - {1}", " casa {1} fundos"]
+    orders = ["{{0}} {}", "{{0}}A {}", "{} {{0}}", "{} nº {{0}}", "{}, {{0}}"]
+    pick = random.Random(0)
+    texts = [
+        (
+            pick.choice(before)
+            + pick.choice(orders).format(pick.choice(streets))
+            + pick.choice(after)
+        ).format(*(pick.randrange(1, 10 ** pick.randint(1, 4)) for _ in range(2)))
+        for _ in range(4000)
+    ]
+    names = {text: f"{row[0]} {row[1]}" for text, row in zip(texts, parsed(*texts), strict=True)}
+    assert {text: name for text, name in names.items() if any(map(str.isdigit, name))} == {}

@@ -19,7 +19,13 @@ from crimescape.sources.address_columns import (
 )
 from crimescape.sources.columns import choose_label
 from crimescape.sources.delimited import OVERFLOW
-from crimescape.sources.masking import among, mostly_withheld, sensitive_among
+from crimescape.sources.masking import (
+    among,
+    flag_columns,
+    mostly_withheld,
+    sensitive_among,
+    withheld_by_flags,
+)
 from crimescape.sources.positions import choose_position, has_position
 from crimescape.sources.reading import read_table
 from crimescape.sources.tables import ROW, Table, as_text
@@ -133,14 +139,17 @@ def _withheld(table: Table, rows: pl.DataFrame) -> pl.Series:
         position = choose_position(table)
     except InputError:  # half a position is none
         position = None
-    offence = position and choose_label(table.sample, table.columns, "category")
-    if not (position and offence):
+    if not position:
         return pl.repeat(False, len(rows), eager=True)
+    is_located = pl.Series(has_position(rows, position))
+    flagged = withheld_by_flags(rows.select(flag_columns(table)), is_located)
+    if not (offence := choose_label(table.sample, table.columns, "category")):
+        return flagged
     facts = pl.DataFrame(
-        {"category": as_text(rows[offence]), "is_located": has_position(rows, position)}
+        {"category": as_text(rows[offence]), "is_located": is_located, "has_address": ~flagged}
     )
     masked = among([*mostly_withheld(facts.lazy()), *sensitive_among(facts["category"])])
-    return facts.select(masked & ~pl.col("is_located")).to_series()
+    return flagged | facts.select(masked & ~pl.col("is_located")).to_series()
 
 
 def _areas(table: Table, rows: pl.DataFrame, view: View) -> Any:

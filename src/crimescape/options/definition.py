@@ -5,7 +5,7 @@ from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, TypeVar, dataclass_transform
 
 from crimescape.errors import InputError, listing
-from crimescape.options.distances import HOW_TO_WRITE, metres_in
+from crimescape.options.distances import HOW_TO_WRITE, may_be_one_number, metres_in
 from crimescape.options.values import UnfitError, alternatives, choices_in, described, fitted
 
 Other = TypeVar("Other", bound="Options")
@@ -81,6 +81,11 @@ class Definition:
 
     def _in_metres(self, text: str) -> float | str:
         if "," in text and str in alternatives(self.kind):  # a list of them
+            if may_be_one_number(text):
+                raise InputError(
+                    f"{self.flags[0]} {text!r} could be one distance or several. Write each with "
+                    "its unit and no comma inside it, as in 1500ft,0.5km."
+                )
             return ",".join(str(self._in_metres(each)) for each in text.split(","))
         if (metres := metres_in(text)) is None and str not in alternatives(self.kind):
             raise InputError(f"{self.flags[0]} takes {HOW_TO_WRITE}, not {text!r}.")

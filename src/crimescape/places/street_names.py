@@ -13,6 +13,7 @@ from crimescape.places import street_words as w
 _LONGEST = 80
 _ORDINAL = re.compile(r"0*(\d{1,3})(ST|ND|RD|TH)")
 _ROAD_NUMBER = re.compile(r"[A-Z]{1,2}-?\d{1,4}M?")
+_AFTER_A_ROAD_NUMBER = re.compile("|".join([*w.TYPES, *w.DIRECTIONS, r"[NSEW]B|\w+BOUND"]))
 _JOINED_TYPE = re.compile(f"(.{{3,}}?)({'|'.join(w.JOINED_TYPES)})")
 _ROMAN = re.compile(r"X{0,3}(IX|IV|V?I{0,3})")
 _WITHHELD, _KIND_OF_PLACE = re.compile(w.WITHHELD), re.compile(w.KINDS_OF_PLACE)
@@ -85,22 +86,59 @@ def _words(text: str) -> list[str]:
 
 
 def _number_is_a_name(words: list[str], at: int) -> bool:
-    word, before, after = words[at], words[:at], words[at + 1 : at + 2]
+    """Only these forms keep a number in a name. Any other may be a house's or a flat's."""
+    word, before, after = words[at], words[:at], words[at + 1 :]
+    opening = [each for each in before if each not in w.DIRECTIONS]
     if _ORDINAL.fullmatch(word):
         return True
-    if not word[0].isdigit():
-        return _ROAD_NUMBER.fullmatch(word) is not None and {*before} <= {*w.DIRECTIONS}
-    if not re.fullmatch(r"\d{1,4}[A-Z]?", word):
+    if not word[0].isdigit():  # `A40` is a road, but in `B12 Rose Court` it may be a flat
+        is_alone = len(after) < 2 and all(map(_AFTER_A_ROAD_NUMBER.fullmatch, after))
+        is_road = is_alone or re.match(r"(I|IH|US|SR|SH|CR|FM)\d", word) is not None
+        return is_road and not opening and _ROAD_NUMBER.fullmatch(word) is not None
+    street_follows = any(each in w.FINAL_TYPES for each in after[1:])  # `12 St Marys Road`
+    if not (number := re.fullmatch(r"(\d{1,4})[A-Z]?", word)):
         return False
-    opening = {*before} - {*w.DIRECTIONS}
-    if opening and opening <= w.ROUTE_WORDS:
+    if _is_route(before) and not (street_follows and w.HIGHWAY_WORDS.isdisjoint(before)):
         return True
-    if not after or len(word) > 3 + word[-1].isalpha():
-        return False
+    if not after or street_follows != (after[0] == "MILE") or len(number[1]) > 3:
+        return after == ["MILE"] and not opening
+    if opening in ([], ["NO"]) and after[0] == "MILE":
+        return after[1] in w.FINAL_TYPES
+    if opening in ([], ["NO"]) and after[0] in w.FINAL_TYPES:  # `21 Ave` and `No 3 Rd`
+        return all(each in w.DIRECTIONS for each in after[1:]) or bool(before)
+    month = next((each for each in after if each not in w.PARTICLES), "")
+    is_date = int(number[1]) <= 31 and re.match(w.MONTHS, month) is not None
     if not opening:
-        return after[0] in w.TYPES or after[0] in {"MILE", "DE"}
-    is_date = after[0].isalpha() and len(after[0]) > 1
+        return is_date and after[0] == "DE"
     return is_date and (before[-1] in w.LEADING_TYPES or before[-1] in w.PARTICLES)
+
+
+def _is_route(words: list[str]) -> bool:
+    """Whether a number after these words names a road. In `Old Road 12` it is a house's."""
+    opening = [each for each in words if each not in w.DIRECTIONS]
+    opening = opening[:-1] if opening[-1:] == ["NO"] else opening
+    if not opening or not {*opening} <= w.ROUTE_WORDS:
+        return False
+    if not w.HIGHWAY_WORDS.isdisjoint(opening):
+        return True
+    is_named = "OLD" in opening or (len(words[0]) > 2 and words[0] in w.DIRECTIONS)
+    return not is_named or "STATE" in opening or "COUNTY" in opening
+
+
+def is_route(text: str) -> bool:
+    """Whether a number after this text belongs to the name, as after `County Road` or `W`."""
+    words = list(map(plain, _words(text)))
+    return _is_route(words) or {*words} <= {*w.DIRECTIONS}
+
+
+def _without_repeated_type(words: list[str]) -> list[str]:
+    """A column of types may repeat the name's own, as in `DELMAR ST ST`."""
+    kinds = [w.FINAL_TYPES.get(plain(word)) for word in words]
+    last = len(words) - 1 - (len(words) > 3 and plain(words[-1]) in w.DIRECTIONS)
+    if last > 1 and kinds[last] and kinds[last] == kinds[last - 1]:
+        is_named = last > 2 or plain(words[0]) not in w.DIRECTIONS  # but `N Court Ct`
+        return words[:last] + words[last + 1 :] if is_named else words
+    return words
 
 
 def _name_length(words: list[str]) -> int:
@@ -156,10 +194,12 @@ def name_and_rest(text: str) -> tuple[str | None, str]:
         return " ".join([*map(_usual_word, words[:-1]), _shown_type(words[-1].upper())]), ""
     if is_withheld(text):
         return None, ""
-    words = _words(text)
+    words = _without_repeated_type(_words(text))
     capitals = list(map(plain, words))
     end = len(words) if is_kind_of_place(text) and text.replace(" ", "").isalpha() else None
     end = end or _name_length(capitals)
+    if capitals[end - 1 : end] in (["NO"], ["NR"]) and end < len(words):
+        end -= 1  # it announced the number that was cut off
     name = " ".join(_shown(words[:end], capitals[:end]))
     is_name = re.search(r"[^\W\d]", name) and not re.fullmatch(r"(?i)x+", name)
     return name if is_name and len(name) <= _LONGEST else None, " ".join(words[end:])

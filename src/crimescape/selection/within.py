@@ -14,7 +14,7 @@ from crimescape.errors import InputError, listing
 from crimescape.geo.area import polygon_of
 from crimescape.geo.projection import LON_LAT, distance_between, project_shapes
 from crimescape.options import as_list
-from crimescape.options.distances import HOW_TO_WRITE, metres_in
+from crimescape.options.distances import HOW_TO_WRITE, UNIT, metres_in
 from crimescape.sources.where import keys_of
 from crimescape.workspace.importing import ANOTHER_PLACE
 from crimescape.workspace.layers import layer_names
@@ -24,7 +24,17 @@ from crimescape.workspace.view import View
 from crimescape.workspace.zones import PREFIX, Zones, read_zones, zone_of
 
 _NUMBER = r"\s*(-?\d+(?:\.\d+)?)\s*"
-_CIRCLE = re.compile(f"{_NUMBER},{_NUMBER},([^,]+)")
+_CIRCLE = re.compile(f"{_NUMBER},{_NUMBER},(.+)")
+_AFTER_A_COMMA = re.compile(r"(.*?)(?:(?<!\d),|,(?!\d))\s*([-.]?[\d¼½¾](?:[^,]|(?<=\d),(?=\d))*)")
+_AFTER_A_SPACE = re.compile(rf"(?i)(.*?[^\s,])\s+((?:\d \d/)?[\d./]+ ?(?:{UNIT}))")
+_NUMBERED_TOWN = re.compile(
+    rf"(?!.*\b(?i:{UNIT}|blocks?)$)(\d{{4,5}} [A-ZÀ-Ý]\D+|\d+(?i:st|nd|rd|th) \D+)"
+)
+_NUMBER_OR_JUNCTION = re.compile(r"(?i)[\d/&@]| (and|at|near) ")
+_STRAY_DISTANCE = re.compile(
+    rf"(?i)([\s,][\d.,/]*[\d¼½¾]\s*|\b(a|half|quarter|one|two|three|four|five|ten|hundred)[\s-]+)"
+    rf"({UNIT}|kms|blocks?)\.?\s*(radius\s*)?(,|$)|\d,\d+$"
+)
 RADIUS = 200.0  # metres around an address that is given without one
 
 
@@ -78,32 +88,48 @@ def _circle(view: View, centre: shapely.Point, metres: float, name: str) -> Plac
     return Place(around, np.array([centre.buffer(metres, 32)]))
 
 
+def _address_and_radius(text: str) -> tuple[str, str | None]:
+    """Whatever looks like a radius is taken for one, so that a wrong one is refused."""
+    found = _AFTER_A_COMMA.fullmatch(text.strip()) or _AFTER_A_SPACE.fullmatch(text.strip())
+    if not found or _NUMBERED_TOWN.fullmatch(found[2]):
+        return text.strip(), None
+    # In `Via Roma, 10`, the number is the house's.
+    if re.fullmatch(r"(?i)\d+[a-ln-z]?", found[2]) and not _NUMBER_OR_JUNCTION.search(found[1]):
+        return text.strip(), None
+    return found[1].strip(), found[2]
+
+
+def _is_radius_unclear(address: str, radius: str | None) -> bool:
+    """As in `Via Roma, 10,500ft`, after a postcode's digits, or with a distance left over."""
+    if radius and "," in radius and not _NUMBER_OR_JUNCTION.search(address):
+        return True
+    return bool(re.fullmatch(r"\d{5}", radius or "") or _STRAY_DISTANCE.search(address))
+
+
 def _around_address(view: View, text: str, option: str) -> Place | None:
     """None if the text does not read as an address."""
     from crimescape.places.addresses import parse_addresses
     from crimescape.places.geocoding.geocoder import UNKNOWN_STREET
     from crimescape.workspace.geocoding import geocoder_of
 
-    address, comma, radius = text.rpartition(",")
-    if spaced := re.fullmatch(r"(?i)(.*[^\s,])\s+([\d.]+ ?(ft|feet|yds?|mi|miles?|km|m))\s*", text):
-        address, comma, radius = spaced[1], " ", spaced[2]
-    # In `Via Roma, 10`, the number is the house's.
-    is_number_last = radius.strip().isdecimal() and not re.search(
-        r"[\d/&@]| (and|at) ", address.lower()
-    )
-    has_radius = bool(comma) and metres_in(radius) is not None and not is_number_last
-    address = (address if has_radius else text).strip()
+    address, radius = _address_and_radius(text)
+    has_radius = radius is not None
     parts = parse_addresses(pl.Series([address]))
     if not parts["street"].count() or not has_addresses(view.store):
         return None
+    is_address = has_radius or parts["block"].count() or parts["cross_street"].count()
     asked = parts.with_columns(area=pl.lit(None, pl.String), is_blurred=False)
     x, y, _, reason = geocoder_of(view.store, view.crs).locate(asked).row(0)
-    if reason is None:
-        metres = _radius(radius, option) if has_radius else RADIUS
-        return _circle(view, shapely.Point(x, y), metres, address)
-    is_address = has_radius or parts["block"].count() or parts["cross_street"].count()
     if reason == UNKNOWN_STREET and not is_address:
         return None
+    if _is_radius_unclear(address, radius):
+        raise InputError(
+            f"{option} {text!r}: the radius is unclear. Put it last, after a comma and a space, "
+            f"as {HOW_TO_WRITE}."
+        )
+    if reason is None:
+        metres = RADIUS if radius is None else _radius(radius, option)
+        return _circle(view, shapely.Point(x, y), metres, address)
     raise InputError(
         f"{option} {address!r} is not a zone, and cannot be placed as an address: {reason}. Give a "
         "number and street or a junction, with any direction and town, or else LON,LAT,RADIUS."

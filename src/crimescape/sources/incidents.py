@@ -15,6 +15,7 @@ from crimescape.sources.columns import Columns, choose_columns
 from crimescape.sources.dates import DateOrder, order_evidence, prepare_stamps, written_days
 from crimescape.sources.delimited import OVERFLOW
 from crimescape.sources.free_text import UNMATCHED, WordList
+from crimescape.sources.masking import flag_columns, withheld_by_flags
 from crimescape.sources.numbers import read_numbers
 from crimescape.sources.positions import read_positions
 from crimescape.sources.tables import BLANKS, ROW, SHEET, Table, as_text, clean_text, per_value
@@ -82,7 +83,8 @@ def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
         words = WordList(own_words) if own_words else WordList.default()
         columns = _columns(table, given, remembered, words)
         conditions = [Condition.parse(text) for text in given.where]
-        raw = _load(table, columns, conditions)
+        flags = flag_columns(table) if columns.position and columns.address else []
+        raw = _load(table, columns, conditions, flags)
         positions = pool.submit(_positions, table, raw, columns, given, remembered)
         labels = pool.submit(_labels, raw, columns)
         numbers = remembered.house_numbers if given.house_numbers is None else given.house_numbers
@@ -95,6 +97,8 @@ def read_incidents(table: Table, given: Reading, remembered: Reading) -> Batch:
         rows, zone, timed = _times(table, raw, columns, order or "mdy", zone, timed)
     coordinates, crs = positions.result()
     rows = rows.with_columns(*coordinates, *labels.result(), *address.result())
+    if flags:
+        rows = _without_withheld_addresses(table, rows, raw.select(flags), address.result())
     if "text" in columns.labels:
         rows = rows.with_columns(
             _categories_from_text(table, raw, rows, columns.labels["text"], words)
@@ -191,7 +195,9 @@ def _role_named(condition: Condition, table: Table, columns: Columns) -> str | N
     )
 
 
-def _load(table: Table, columns: Columns, conditions: Sequence[Condition]) -> pl.DataFrame:
+def _load(
+    table: Table, columns: Columns, conditions: Sequence[Condition], flags: Sequence[str]
+) -> pl.DataFrame:
     """Only the columns needed. Text that repeats comes coded, which saves memory."""
     tested = [
         table.require(condition.column, "--where")
@@ -199,7 +205,7 @@ def _load(table: Table, columns: Columns, conditions: Sequence[Condition]) -> pl
         if not _role_named(condition, table, columns)
     ]
     bookkeeping = [name for name in (ROW, SHEET, OVERFLOW) if name in table.schema]
-    names = list(dict.fromkeys([*columns.names, *tested, *bookkeeping]))
+    names = list(dict.fromkeys([*columns.names, *tested, *flags, *bookkeeping]))
     dates = {parts.date for parts in columns.times.values() if parts.date}
     varied = {
         *dates,
@@ -329,6 +335,20 @@ def _address(raw: pl.DataFrame, columns: Columns, *, house_numbers: bool) -> lis
         stored.append(parts["number"].alias("house_number"))
     given = {GIVEN_TOWN: "town", GIVEN_NUMBER: "number"}
     return stored + [parts[part].alias(name) for name, part in given.items() if parts[part].count()]
+
+
+def _without_withheld_addresses(
+    table: Table, rows: pl.DataFrame, flags: pl.DataFrame, address: list[pl.Series]
+) -> pl.DataFrame:
+    """Flags are not stored, so only dropping the address keeps such a row from being placed."""
+    withheld = withheld_by_flags(flags, rows["lon"].is_finite().fill_null(False))
+    if not (count := (withheld & rows["street"].is_not_null()).sum()):
+        return rows
+    table.notes.append(
+        f"{table.name}: {count:,} flagged rows are stored without their address, since the "
+        "publisher may have withheld their position."
+    )
+    return rows.with_columns(pl.when(~withheld).then(pl.col([part.name for part in address])))
 
 
 def _categories_from_text(

@@ -4,7 +4,13 @@ import re
 
 from crimescape.sources.vocabulary import words
 
+# How statutes and records systems name such offences.
+LEGAL_TERMS = (
+    r"\b(csc|idsi|csa|ipv|fv|dom|dvro)\b|copulat|carnal|penetration|peep|lascivious|buggery"
+    r"|deviate|grooming|cohabit|dating viol|\bfam viol|sexual|sexuel|sessual"
+)
 _SENSITIVE = re.compile(
+    rf"{LEGAL_TERMS}|"
     r"\bsex|\brap(e|es|ist)\b|incest|indecen|molest|obscen|porn|voyeur|fondl|sodom|lewd|traffick"
     r"|domestic|\bdv\b|famil|intimate|spous|stalk|protect\w* order|restraining"
     r"|child|\bminors?\b|juvenile|infant"

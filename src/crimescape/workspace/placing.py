@@ -82,8 +82,9 @@ def place(
     from crimescape.workspace.geocoding import geocoder_of, located_in_degrees, with_address_parts
 
     is_own = pl.col("lon").is_not_null() & pl.col("match").is_null()
-    masked = mostly_withheld(every.filter(had_positions).select("category", is_located=is_own))
-    is_withheld = among(masked) | (had_positions & among(sensitive_among(rows["category"])))
+    facts = {"is_located": is_own, "has_address": pl.col("street").is_not_null()}
+    masked = mostly_withheld(every.filter(had_positions).select("category", **facts))
+    is_withheld = had_positions & among([*masked, *sensitive_among(rows["category"])])
     withheld, rows = rows.filter(is_withheld)[SERIAL], rows.filter(~is_withheld)
     if rows.is_empty():
         return Placed(nothing, withheld)

@@ -48,14 +48,18 @@ class KnownStreets:
 
     def _fitting(self, name: Name) -> list[Name]:
         """A direction or a type may be left out, but never be another."""
-        if name in self._keys:
+        directions = {name.prefix, name.suffix} - {""}
+        if name in self._keys and directions:
             return [name]
         namesakes = [
             each
             for each in self._by_core.get(name.core, ())
             if each.type == name.type or not (each.type and name.type)
         ]
-        directions = {name.prefix, name.suffix} - {""}
+        # Where a street has an east and a west, a row that gave neither does not make a third.
+        sides = {each.prefix or each.suffix for each in namesakes} - {""}
+        if name in self._keys and len(sides) < 2:
+            return [name]
         if not any(each.prefix or each.suffix for each in namesakes):
             return namesakes
         return [each for each in namesakes if directions <= {each.prefix, each.suffix}]
