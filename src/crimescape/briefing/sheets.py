@@ -119,4 +119,5 @@ def _map(
         maintain_order=True
     )
     dots = maps.points(lately.to_numpy(), HEAT[4], "Incidents in the last month")
-    return base.map([dots, boxes], f"Map of {name}", height=400, static=True)
+    whole = [shape, *boxes.shapes]  # a box may reach beyond its zone
+    return base.map([dots, boxes], f"Map of {name}", focus=whole, height=400, static=True)
