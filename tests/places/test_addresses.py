@@ -147,3 +147,7 @@ def test_no_remark_or_order_leaves_a_house_or_flat_number_in_a_street():
     ]
     names = {text: f"{row[0]} {row[1]}" for text, row in zip(texts, parsed(*texts), strict=True)}
     assert {text: name for text, name in names.items() if any(map(str.isdigit, name))} == {}
+
+
+def test_a_possessive_that_the_publisher_capitalised_is_tidied():
+    assert display_name("King'S Barton Street") == "King's Barton Street"

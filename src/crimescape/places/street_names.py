@@ -220,6 +220,8 @@ def _shown(words: list[str], capitals: list[str]) -> list[str]:
             word = capital
         elif 0 < at == last and capital in w.TYPES:
             word = _shown_type(capital)
+        elif word.endswith(("'S", "\u2019S")):
+            word = _capitalised(word)
         elif not capital.isalpha() or (_ROMAN.fullmatch(capital) and capital != "DI"):
             word = word.upper()
         elif is_one_case and 0 < at < last and capital in w.PARTICLES and _runs_on(capitals, at):
