@@ -6,7 +6,7 @@ import polars as pl
 from hypothesis import given, settings, strategies as st
 
 from crimescape.places.addresses import parse_addresses, split_junction
-from crimescape.places.street_names import are_streets, display_names, street_keys
+from crimescape.places.street_names import are_streets, display_name, display_names, street_keys
 
 # Street, cross street, block and house number.
 WRITTEN = {
