@@ -106,3 +106,13 @@ def test_a_stopped_migration_is_started_again(files, workspace, stored, monkeypa
     assert len(stored()) == 60
     crimescape.undo_import(workspace=workspace)
     assert tally(stored) == {"Theft": 39, "Damage": 20}
+
+
+def test_format_2_opens_whole(workspace, tmp_path, stored, ingest):
+    """It imported the same parts and weeks, and then erased case C7."""
+    shutil.unpack_archive(Path(__file__).with_name("format-2.zip"), workspace)
+    assert tally(stored) == {"Theft": 39, "Homicide": 10, "Damage": 20, "Arson": 1}
+    again = ingest(write_files(tmp_path)["parts"], dry_run=True)
+    assert (again.rows_added, again.rows_filtered) == (0, 1)
+    crimescape.undo_import(workspace=workspace)
+    assert tally(stored) == {"Theft": 39, "Homicide": 10, "Damage": 20}
