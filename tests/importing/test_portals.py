@@ -12,7 +12,7 @@ from hypothesis import given, strategies as st
 import crimescape
 from crimescape import InputError, ServiceError
 from crimescape.importing.feeds import download
-from crimescape.sources.incidents import Reading
+from crimescape.sources.batches import Reading
 from crimescape.sources.portals.addresses import Feed
 from crimescape.workspace.journal import Settings
 from crimescape.workspace.store import Store

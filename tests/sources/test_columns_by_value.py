@@ -8,7 +8,8 @@ import xlsxwriter
 from helpers import CLEAN, incidents
 
 from crimescape import AmbiguousInputError, InputError
-from crimescape.sources.incidents import Reading, read_incidents
+from crimescape.sources.batches import Reading
+from crimescape.sources.incidents import read_incidents
 from crimescape.sources.tables import table_from_frame
 
 ROWS = 40

@@ -1,7 +1,8 @@
 import polars as pl
 import pytest
 
-from crimescape.sources.incidents import Reading, read_incidents
+from crimescape.sources.batches import Reading
+from crimescape.sources.incidents import read_incidents
 from crimescape.sources.tables import table_from_frame
 
 ROWS = range(40)

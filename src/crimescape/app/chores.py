@@ -13,7 +13,7 @@ from crimescape.errors import CrimescapeError
 from crimescape.importing.posting import Poster, posted_batch
 from crimescape.options import PathLike
 from crimescape.options.naming import in_a_page
-from crimescape.sources.incidents import Reading
+from crimescape.sources.batches import Reading
 from crimescape.sources.simulated import simulate_city
 
 REPLAYED_WEEKS = 52

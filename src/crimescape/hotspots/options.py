@@ -6,9 +6,10 @@ from typing import Annotated, Any, Protocol, runtime_checkable
 
 from crimescape.errors import InputError
 from crimescape.hotspots.models import NAMES
+from crimescape.importing.options import Polygons
 from crimescape.options import Data, Day, Distance, Option
 from crimescape.options.common import Reporting, Seeded
-from crimescape.selection.options import End, History, InShift, OfOffences, Places, Selecting
+from crimescape.selection.options import End, History, InShift, OfOffences, Selecting
 
 FORECAST = "The forecast"
 BOX_LIMITS = (20, 5000)  # metres
@@ -142,7 +143,8 @@ class ScoreOptions(Seeded, Reporting, InShift, OfOffences):
     """Score places that were chosen elsewhere against plain counting on as much land."""
 
     places: Annotated[
-        Places, Option("Polygons. Columns `start` and `end` give each its period.", metavar="FILE")
+        Polygons,
+        Option("Polygons. Columns `start` and `end` give each its period.", metavar="FILE"),
     ]
     start: Annotated[
         Day | None, Option("For places with no dates: the first day to score.", ("--from",), "DATE")

@@ -14,7 +14,7 @@ import xxhash
 from crimescape.errors import InputError, ServiceError
 from crimescape.progress import counted
 from crimescape.sources.address_columns import GIVEN_NUMBER, GIVEN_TOWN
-from crimescape.sources.incidents import Batch, Reading
+from crimescape.sources.batches import Batch, Reading
 from crimescape.sources.portals.addresses import Feed
 from crimescape.sources.portals.arcgis import ArcGis
 from crimescape.sources.portals.layout import Layout, survey

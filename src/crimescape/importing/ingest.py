@@ -17,9 +17,9 @@ from crimescape.importing.options import IngestOptions, SyncOptions
 from crimescape.options import as_list, takes
 from crimescape.options.common import InWorkspace
 from crimescape.progress import busy
+from crimescape.sources.batches import Batch, Reading
 from crimescape.sources.doubled import without_doubling
 from crimescape.sources.findings import notes_on_missing, where_points_fall
-from crimescape.sources.incidents import Batch, Reading
 from crimescape.sources.reading import is_address, read_batches, read_word_list
 from crimescape.sources.time_format import check_time_format
 from crimescape.sources.times import check_timezone, parse_date

@@ -11,8 +11,9 @@ import polars as pl
 
 from crimescape.errors import CrimescapeError, InputError
 from crimescape.options import PathLike
+from crimescape.sources.batches import Batch, Reading
 from crimescape.sources.columns import NO_COLUMN, ROLES
-from crimescape.sources.incidents import Batch, Reading, read_incidents
+from crimescape.sources.incidents import read_incidents
 from crimescape.sources.tables import table_from_frame
 from crimescape.workspace.importing import Instructions, plan_import
 from crimescape.workspace.store import Store

@@ -12,6 +12,7 @@ from crimescape import phrases
 from crimescape.arrays import Floats
 from crimescape.errors import InputError, TooLittleDataError
 from crimescape.geo.area import StudyArea
+from crimescape.importing.options import Polygons
 from crimescape.options import takes
 from crimescape.patterns.controls import Events, closest, moved_copies, ring
 from crimescape.patterns.displacement import (
@@ -29,7 +30,6 @@ from crimescape.selection import gaps as said
 from crimescape.selection.filter import Filter
 from crimescape.selection.incidents import Selection
 from crimescape.selection.opening import open_view
-from crimescape.selection.options import Places
 from crimescape.selection.within import Place, find_places
 from crimescape.sources.shapes import Layer
 from crimescape.sources.times import parse_date
@@ -166,7 +166,7 @@ def _require_records(
         )
 
 
-def _drawn(view: View, given: Places, option: str) -> list[Place]:
+def _drawn(view: View, given: Polygons, option: str) -> list[Place]:
     for place in (places := find_places(view, given, option)):
         if place.shapes is None:
             raise InputError(

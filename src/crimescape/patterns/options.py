@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Annotated
 
+from crimescape.importing.options import Polygons
 from crimescape.options import Day, Distance, Option
 from crimescape.options.common import Reporting, Seeded
-from crimescape.selection.options import PLACE, WHICH, End, OfOffences, Places, Selecting
+from crimescape.selection.options import PLACE, WHICH, End, OfOffences, Selecting
 
 
 class PatternOptions(Seeded, Reporting, Selecting):
@@ -27,7 +28,7 @@ class PatternOptions(Seeded, Reporting, Selecting):
 class EffectOptions(Reporting, OfOffences):
     """Measure whether an operation cut crime, or only moved it."""
 
-    treated: Annotated[Places, Option(f"Where the operation was. {PLACE}", metavar="PLACE")]
+    treated: Annotated[Polygons, Option(f"Where the operation was. {PLACE}", metavar="PLACE")]
     start: Annotated[Day, Option("The operation's first day.", ("--from",), "DATE")]
     end: End = None
     before: Annotated[
@@ -37,5 +38,5 @@ class EffectOptions(Reporting, OfOffences):
         float, Distance("Metres around the areas, where crime may move.", limits=(0, 5000))
     ] = 200.0
     control: Annotated[
-        Places, Option("Your own control areas. Default: matched.", metavar="PLACE")
+        Polygons, Option("Your own control areas. Default: matched.", metavar="PLACE")
     ] = ()

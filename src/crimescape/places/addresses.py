@@ -17,13 +17,6 @@ from crimescape.places.street_names import (
 )
 
 BLOCK = 100  # house numbers
-PARTS: dict[str, pl.DataType] = {
-    "street": pl.String(),
-    "cross_street": pl.String(),
-    "block": pl.Int32(),
-    "number": pl.Int32(),
-    "town": pl.String(),
-}
 _TYPE, _FINAL_TYPE = "|".join(w.TYPES), "|".join(w.FINAL_TYPES)
 _FLAT = r"apt|apartment|apto|unit|suite|ste|flat|room|rm|floor|fl|bldg|spc|trlr|piso|depto|dpto|whg"
 _NUMBER_SIGN = r"\bn\.?[º°]|\b(?:no|nr|num|number)\b"
@@ -92,7 +85,10 @@ _JUNCTION = re.compile(r"[/\\&@]+| (?i:and|at|near|esq\.?|esquina(?: con)?|ecke|
 
 
 def parse_addresses(texts: pl.Series) -> pl.DataFrame:
-    """A row of `PARTS` for each text. `number` is null where only the block is written."""
+    """A row for each text: `street`, `cross_street`, `block`, `number`, `town`.
+
+    `number` is null where only the block is written.
+    """
     rows = texts.cast(pl.String).to_frame("text")
     distinct = rows.drop_nulls().unique()
     numbered = _numbers(_tidied(distinct["text"].str.strip_chars()))

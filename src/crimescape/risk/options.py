@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
+from crimescape.importing.options import Files
 from crimescape.options import Data, Distance, Option
 from crimescape.options.common import Reporting, Seeded
-from crimescape.selection.options import Files, Selecting
+from crimescape.selection.options import Selecting
 from crimescape.selection.towns import OnTowns
 
 PAPER_MODELS = ("logistic", "svm", "tree", "forest")

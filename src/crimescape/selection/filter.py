@@ -9,8 +9,8 @@ from functools import reduce
 import polars as pl
 
 from crimescape.errors import InputError, listing
+from crimescape.importing.options import Polygons
 from crimescape.options import Options, as_list
-from crimescape.selection.options import Places
 from crimescape.selection.shifts import (
     TIME_OF_WEEK,
     Shift,
@@ -36,7 +36,7 @@ class Filter:
 
     category: Sequence[str] = ()
     where: Sequence[str] = ()
-    within: Places | None = ()
+    within: Polygons | None = ()
     hours: str | None = None
     weekdays: str | None = None
     start: date | None = None

@@ -307,11 +307,7 @@ class Selection:
             *said.fallback_points(self.coverage),
             _area_note(area, self.view.preferences.area(area.square_metres)),
         ]
-        if self.left_out:
-            notes.append(
-                f"Left out, as offences that police find by looking or as non-crimes: "
-                f"{listing(self.left_out)}. Name one with --category to include it."
-            )
+        notes += left_out_note(self.left_out)
         if not (resolution := self.coverage.resolution).has_days:
             notes.append(f"The records give the {resolution} of each incident, and not the day.")
         whole = self.coverage.dates
@@ -341,3 +337,11 @@ def _area_note(area: StudyArea, size: str) -> str:
         "The number of boxes and the PAI depend on it: give a boundary to compare with other "
         "reports."
     )
+
+
+def left_out_note(categories: Sequence[str]) -> list[str]:
+    note = (
+        "Left out, as offences that police find by looking or as non-crimes: "
+        f"{listing(categories)}. Name one with --category to include it."
+    )
+    return [note] if categories else []

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import Annotated, Literal
 
-from crimescape.options import Data, Day, Frame, Option, Options, PathLike, Shape
+from crimescape.importing.options import Files, Polygons
+from crimescape.options import Data, Day, Frame, Option, Options, PathLike
 from crimescape.options.common import InWorkspace
 
 WHICH = "Which incidents"
@@ -12,8 +13,6 @@ PLACE = (
     "A zone, LAYER=ZONE, a file of polygons, LON,LAT,RADIUS, or an address or junction with a "
     "radius, as in 'Main St & 1st Ave, 500ft'."
 )
-Places = Data | Shape | Sequence[Data | Shape]
-Files = Data | Sequence[Data]
 
 Category = Annotated[
     Sequence[str], Option("Offences or saved groups.", group=WHICH, label="Offence")
@@ -47,7 +46,7 @@ Zones = Annotated[
 ]
 Start = Annotated[Day | None, Option("The first day.", ("--from",), "DATE", group=WHICH)]
 End = Annotated[Day | None, Option("The day after the last.", ("--to",), "DATE", group=WHICH)]
-Within = Annotated[Places, Option(PLACE, metavar="PLACE", group=WHICH)]
+Within = Annotated[Polygons, Option(PLACE, metavar="PLACE", group=WHICH)]
 
 
 def _with_a_frame(text: str) -> Option:
@@ -73,7 +72,7 @@ class OnIncidents(InWorkspace):
     date_order: Annotated[
         Literal["mdy", "dmy"] | None, _with_a_frame("the order in dates such as 01/02/2024.")
     ] = None
-    boundary: Annotated[Places, _with_a_frame("the study area's polygons.")] = ()
+    boundary: Annotated[Polygons, _with_a_frame("the study area's polygons.")] = ()
     pois: Annotated[Files, _with_a_frame("points of interest.")] = ()
     streets: Annotated[Files, _with_a_frame("street lines.")] = ()
     population: Annotated[Files, _with_a_frame("census areas with their residents.")] = ()

@@ -5,9 +5,10 @@ from dataclasses import field
 from typing import Annotated, Any, TypeVar
 
 from crimescape.errors import InputError
+from crimescape.importing.options import Files
 from crimescape.options import Data, Frame, Option, as_list
 from crimescape.options.common import WORKSPACE
-from crimescape.selection.options import AsOf, Files, OfOffences, OnIncidents
+from crimescape.selection.options import AsOf, OfOffences, OnIncidents
 
 OneTown = TypeVar("OneTown", bound=OnIncidents)
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from crimescape.errors import AmbiguousInputError
-from crimescape.sources.incidents import Batch
+from crimescape.sources.batches import Batch
 
 RepeatedRows = Literal["keep", "once"]
 _FEWEST_KINDS = 15  # of distinct rows, below which even counts could be chance

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from crimescape.errors import listing
+from crimescape.sources.batches import Batch
 from crimescape.sources.columns import NO_COLUMN
 from crimescape.sources.gazetteer import whereabouts
-from crimescape.sources.incidents import Batch
 from crimescape.sources.positions import middle_of
 
 _ADVICE = {

@@ -42,12 +42,12 @@ def find_header(rows: Sequence[Sequence[str | None]], source: str) -> Header:
         known = {i: sum(map(is_known, cells[i])) for i in candidates}
         row = max(candidates, key=lambda i: (known[i], filled[i] if known[i] else 0, -i))
         if known[row] > 1 or not values[row]:
-            return Header(distinct_names(cells[row]), row + 1, known[row])
+            return Header(distinct_column_names(cells[row]), row + 1, known[row])
     width = Counter(len(cells[i]) for i in wide).most_common(1)[0][0]
     return Header([str(number + 1) for number in range(width)], wide[0], 0, present=False)
 
 
-def distinct_names(names: Sequence[str]) -> list[str]:
+def distinct_column_names(names: Sequence[str]) -> list[str]:
     seen: list[str] = []
     for number, name in enumerate(names, 1):
         is_pattern = re.fullmatch(r"\*|\^.*\$", name)  # which Polars would take for many columns

@@ -14,10 +14,12 @@ import polars as pl
 from crimescape.errors import InputError
 from crimescape.options import as_list
 from crimescape.progress import counted
+from crimescape.sources.batches import Batch, Reading
 from crimescape.sources.files import File, find_files
 from crimescape.sources.free_text import WordList
 from crimescape.sources.gdal import is_for_gdal
-from crimescape.sources.incidents import Batch, Reading, UnsettledOrderError, read_incidents
+from crimescape.sources.incident_times import UnsettledOrderError
+from crimescape.sources.incidents import read_incidents
 from crimescape.sources.offence_column import names_offences
 from crimescape.sources.shapes import layer_names, read_layer
 from crimescape.sources.tables import (

@@ -15,7 +15,7 @@ from crimescape.geo.projection import LON_LAT, project_shapes
 from crimescape.sources import files, vocabulary as v
 from crimescape.sources.files import File
 from crimescape.sources.gdal import opened
-from crimescape.sources.header import distinct_names
+from crimescape.sources.header import distinct_column_names
 
 _GEOMETRY = r"geom|wk[bt]|shape|polygon|boundary|^(multi)?line(string)?$"
 _WKT = r"(?i)^\s*(multi)?(point|linestring|polygon)\b"
@@ -174,7 +174,7 @@ def from_pandas(frame: Any) -> pl.DataFrame:
         for level in levels
         if (level.name or level.dtype.kind == "M") and (level.name or "date") not in frame.columns
     ] + columns
-    names = distinct_names([name for name, _ in columns])
+    names = distinct_column_names([name for name, _ in columns])
     plain = (
         values if values.dtype.kind in "biufMm" else values.astype("string")
         for _, values in columns

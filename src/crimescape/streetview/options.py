@@ -6,10 +6,10 @@ from datetime import datetime, time
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from crimescape.errors import InputError, listing
-from crimescape.importing.options import Words
+from crimescape.importing.options import Files, Words
 from crimescape.options import Data, Day, Distance, Option, PathLike
 from crimescape.options.common import Crs, InWorkspace, Reporting, Seeded
-from crimescape.selection.options import AsOf, Files, OnIncidents, Where, Zones
+from crimescape.selection.options import AsOf, OnIncidents, Where, Zones
 
 if TYPE_CHECKING:
     from crimescape.reporting.result import Result
@@ -130,9 +130,7 @@ class ClearLabelOptions(InWorkspace):
 
     origin: Annotated[
         str,
-        Option(
-            "rides, incidents, zones, random, or a file's name.", metavar="ORIGIN", argument=True
-        ),
+        Option("rides, incidents, zones, random, or a file's name.", argument=True),
     ] = field(kw_only=False)
 
 
@@ -210,9 +208,7 @@ class TrainSegmenterOptions(Seeded):
 
     photos: Annotated[
         PathLike,
-        Option(
-            "A folder with NAME_label.png beside each NAME.jpg.", metavar="PHOTOS", argument=True
-        ),
+        Option("A folder with NAME_label.png beside each NAME.jpg.", argument=True),
     ] = field(kw_only=False)
     out: Annotated[
         PathLike,

@@ -12,10 +12,10 @@ import polars as pl
 from crimescape import phrases
 from crimescape.arrays import Floats
 from crimescape.errors import InputError, TooLittleDataError, listing
+from crimescape.importing.options import Files
 from crimescape.options import Data, Frame, as_list
 from crimescape.selection import gaps as said
-from crimescape.selection.incidents import Selection
-from crimescape.selection.options import Files
+from crimescape.selection.incidents import Selection, left_out_note
 from crimescape.sources.offences import is_left_out
 from crimescape.sources.reading import read_table
 from crimescape.sources.times import parse_date
@@ -100,19 +100,11 @@ def _from_incidents(options: CountingOptions) -> CountedTown:
     dates = dates.without(~selection.offences.dates.on(dates.days))
     dated = tally_incidents(rows, dates, coverage.area_gaps, options.every)
     notes += said.silences(coverage.missing_areas(), dates)
-    notes += _left_out_note(selection.left_out)
+    notes += left_out_note(selection.left_out)
     view = selection.view
     return CountedTown(
         view.name, selection.title, dated, notes, selection.warnings, selection.settings(), view
     )
-
-
-def _left_out_note(categories: Sequence[str]) -> list[str]:
-    note = (
-        "Left out, as offences that police find by looking or as non-crimes: "
-        f"{listing(categories)}. Name one with --category to include it."
-    )
-    return [note] if categories else []
 
 
 def _from_table(options: CountingOptions) -> CountedTown:
@@ -128,7 +120,7 @@ def _from_table(options: CountingOptions) -> CountedTown:
     named = pick("--category", options.category, stored if "category" in table.roles else [])
     left_out = [] if named else [name for name in stored if is_left_out(name)]
     if left_out == stored:
-        raise InputError(f"Every category is left out unless named. {_left_out_note(stored)[0]}")
+        raise InputError(f"Every category is left out unless named. {left_out_note(stored)[0]}")
     wanted = pl.col("category").is_in(named or sorted({*stored} - {*left_out}))
     roles = "; ".join(f"{role} from {name!r}" for role, name in table.roles.items())
     layout = "" if "count" in table.roles else "; an area in each column of numbers"
@@ -140,7 +132,7 @@ def _from_table(options: CountingOptions) -> CountedTown:
         "left_out": left_out,
     }
     title = phrases.some(named) if named else table.name
-    notes = [f"Columns: {roles}{layout}.", *table.notes, *notes, *_left_out_note(left_out)]
+    notes = [f"Columns: {roles}{layout}.", *table.notes, *notes, *left_out_note(left_out)]
     dated = replace(dated, rows=dated.rows.filter(wanted))
     return CountedTown(table.name, title, dated, notes, warnings, settings)
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
 from crimescape.errors import InputError
+from crimescape.importing.options import Files
 from crimescape.options import Data, Day, Option, Options, PathLike
 from crimescape.options.common import Reporting, Seeded, column
-from crimescape.selection.options import Files, Selecting, Zones
+from crimescape.selection.options import Selecting, Zones
 from crimescape.selection.towns import OnTowns
 
 # Where in this package each model's `CountModel` is. It is imported only when it is used.

@@ -10,7 +10,7 @@ import polars as pl
 import xxhash
 
 from crimescape.errors import WorkspaceError
-from crimescape.sources.incidents import Batch
+from crimescape.sources.batches import Batch
 from crimescape.workspace.store import Store
 
 _FILE = "forgotten.json"

@@ -11,7 +11,7 @@ import polars as pl
 from crimescape.errors import InputError
 from crimescape.geo.area import core_bounds
 from crimescape.geo.projection import distance_between
-from crimescape.sources.incidents import Batch, Reading
+from crimescape.sources.batches import Batch, Reading
 from crimescape.sources.positions import SWAP_HINT, middle_of
 from crimescape.workspace.forgotten import Forgotten
 from crimescape.workspace.import_placing import Outcome, unplaced, with_addresses_placed

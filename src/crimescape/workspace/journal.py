@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from crimescape.geo.projection import utm_zone
-from crimescape.sources.incidents import Reading
+from crimescape.sources.batches import Reading
 from crimescape.workspace.delta_log import Note
 from crimescape.workspace.store import Store
 

@@ -10,7 +10,7 @@ import polars as pl
 from crimescape.arrays import Ints
 from crimescape.geo.projection import LON_LAT, project
 from crimescape.sources.address_columns import GIVEN_NUMBER, GIVEN_TOWN
-from crimescape.sources.incidents import Batch
+from crimescape.sources.batches import Batch
 from crimescape.sources.tables import per_value
 from crimescape.sources.times import PRECISION
 from crimescape.sources.where import keys_of

@@ -14,8 +14,8 @@ import numpy as np
 import polars as pl
 
 from crimescape.arrays import Bools
+from crimescape.sources.batches import Batch
 from crimescape.sources.free_text import WordList
-from crimescape.sources.incidents import Batch
 from crimescape.workspace.journal import Entry, standing_imports
 from crimescape.workspace.reconcile.circumstances import Earlier
 from crimescape.workspace.reconcile.matching import NEW, OLD, Matcher

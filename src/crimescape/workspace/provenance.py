@@ -6,7 +6,7 @@ from datetime import date
 
 import xxhash
 
-from crimescape.sources.incidents import Batch
+from crimescape.sources.batches import Batch
 from crimescape.workspace.journal import Entry, Source
 from crimescape.workspace.migration import imported_in_format_1
 from crimescape.workspace.reconcile.circumstances import Earlier, TreatAs

@@ -7,8 +7,9 @@ from typing import Any
 
 import polars as pl
 
+from crimescape.sources.batches import Batch, Reading
 from crimescape.sources.columns import NO_COLUMN
-from crimescape.sources.incidents import Batch, Reading, read_incidents
+from crimescape.sources.incidents import read_incidents
 from crimescape.sources.tables import ROW, Table, clean_text, table_from_frame
 
 FEWEST_ROWS = 20  # from which the reader can tell local midnights from times of day
